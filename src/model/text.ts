@@ -1,0 +1,49 @@
+// Control characters, line separators and the marks that reorder text.
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Users' text as one line that a terminal or a header shows as it is. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 3).toWellFormed()}...`;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+/** `a, b, c, +4`, where `total` counts the items not given too. */
+export function listSome(items: readonly string[], total = items.length, shown = 3): string {
+  const first = items.slice(0, shown);
+  return total > first.length ? `${first.join(', ')}, +${total - first.length}` : first.join(', ');
+}
+
+/** `*` stands for any run of characters. */
+export function matchesGlob(pattern: string, text: string): boolean {
+  if (!pattern.includes('*')) return pattern === text;
+  const [head = '', ...middle] = pattern.split('*');
+  const tail = middle.pop() ?? '';
+  if (!text.startsWith(head)) return false;
+  let position = head.length;
+  for (const part of middle) {
+    const found = text.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return text.length - position >= tail.length && text.endsWith(tail);
+}
+
+export function editDistance(a: string, b: string): number {
+  let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
+  for (let i = 0; i < a.length; i++) {
+    const current = [i + 1];
+    for (let j = 0; j < b.length; j++) {
+      const substitution = (previous[j] ?? 0) + (a[i] === b[j] ? 0 : 1);
+      current.push(Math.min(substitution, (previous[j + 1] ?? 0) + 1, (current[j] ?? 0) + 1));
+    }
+    previous = current;
+  }
+  return previous[b.length] ?? 0;
+}
