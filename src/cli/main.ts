@@ -1,0 +1,52 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { InputError } from '../model/errors.js';
+import { printable } from '../model/text.js';
+import { addAudit } from './commands/audit.js';
+import { addCheck } from './commands/check.js';
+import { addDoctor } from './commands/doctor.js';
+import { addExplain } from './commands/explain.js';
+import { addFix } from './commands/fix.js';
+import { addServe } from './commands/serve.js';
+
+const COULD_NOT_RUN = 2;
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+const program = new Command('foothold')
+  .description('Repair, reject and explain workloads that cannot run on the nodes that need them.')
+  .version(version)
+  .showHelpAfterError('Add --help for the options and examples.')
+  .addHelpText(
+    'after',
+    `
+Examples:
+  foothold audit                          which agents miss which nodes?
+  foothold explain ds/fluent-bit -n logs  why is it not on every node?
+  foothold check -f manifests/            judge files before they are applied
+  foothold fix -f agent.yaml --write      add what the webhook would add
+
+Exit status: 0 no errors, 1 error findings, 2 could not run.`,
+  )
+  .exitOverride();
+
+// Each command imports its implementation on use, so offline ones load neither Fastify nor the client.
+for (const add of [addServe, addCheck, addFix, addExplain, addAudit, addDoctor]) add(program);
+
+// `foothold audit | head` closes the pipe early, which is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;
+  } else {
+    const known = error instanceof InputError;
+    const text = known ? error.message : error instanceof Error ? (error.stack ?? '') : String(error);
+    process.stderr.write(`foothold: ${text.split('\n').map(printable).join('\n')}\n`);
+    process.exitCode = COULD_NOT_RUN;
+  }
+}

@@ -1,0 +1,31 @@
+import { type Command, Option } from 'commander';
+
+export interface CommonOptions {
+  readonly policy?: string;
+  readonly cluster?: readonly string[];
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace?: string;
+  readonly output: string;
+}
+
+/** Lets an option repeat: `-f a -f b`. */
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** The options that every command takes. The first format is the default. */
+export function withCommonOptions(command: Command, formats: readonly [string, ...string[]]): Command {
+  return command
+    .option('--policy <file>', 'the policy file')
+    .addOption(
+      new Option('--cluster <file...>', 'read the cluster from `kubectl get -o yaml` output').conflicts([
+        'kubeconfig',
+        'context',
+      ]),
+    )
+    .option('--kubeconfig <file>', 'the kubeconfig of a live cluster (default: as kubectl)')
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('-n, --namespace <name>', 'the namespace')
+    .addOption(new Option('-o, --output <format>', 'the output format').choices(formats).default(formats[0]));
+}
