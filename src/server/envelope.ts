@@ -1,0 +1,90 @@
+import { Ajv, type ErrorObject } from 'ajv';
+import { messageOf } from '../model/errors.js';
+import { clip, printable } from '../model/text.js';
+import { exceedsTokens, outline } from './json-scan.js';
+import { MAX_JSON_TOKENS } from './limits.js';
+import { Refusal } from './refusal.js';
+
+export interface AdmissionRequest {
+  readonly uid: string;
+  readonly operation?: 'CREATE' | 'UPDATE' | 'DELETE' | 'CONNECT';
+  readonly kind?: { readonly kind?: string } | null;
+  readonly name?: string | null;
+  readonly namespace?: string | null;
+  readonly subResource?: string | null;
+  readonly userInfo?: { readonly username?: string } | null;
+  readonly dryRun?: boolean | null;
+  readonly object?: unknown;
+  readonly oldObject?: unknown;
+}
+
+export interface Envelope {
+  readonly request: AdmissionRequest;
+  /** The body had too many JSON tokens, and the request's objects were left out. */
+  readonly truncated: boolean;
+}
+
+const text = { type: 'string', nullable: true };
+
+// The objects are left alone: the review reads what it needs, and admits what it cannot read.
+const isReview = new Ajv({ meta: false, validateSchema: false }).compile<{ request: AdmissionRequest }>({
+  type: 'object',
+  required: ['apiVersion', 'kind', 'request'],
+  properties: {
+    apiVersion: { enum: ['admission.k8s.io/v1'] },
+    kind: { enum: ['AdmissionReview'] },
+    request: {
+      type: 'object',
+      required: ['uid'],
+      properties: {
+        uid: { type: 'string', minLength: 1 },
+        operation: { enum: ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'] },
+        kind: { type: 'object', nullable: true, properties: { kind: { type: 'string' } } },
+        name: text,
+        namespace: text,
+        subResource: text,
+        userInfo: { type: 'object', nullable: true, properties: { username: { type: 'string' } } },
+        dryRun: { type: 'boolean', nullable: true },
+      },
+    },
+  },
+});
+
+export function readEnvelope(body: Buffer): Envelope | Refusal {
+  if (body.length === 0) return notAReview('the body is empty');
+  const truncated = exceedsTokens(body, MAX_JSON_TOKENS);
+  const json = truncated ? outline(body, MAX_JSON_TOKENS) : body;
+  if (!json) return notAReview('it has far too many fields');
+
+  let document: unknown;
+  try {
+    // JSON.parse makes `__proto__` an ordinary own key, so no prototype is at risk.
+    document = JSON.parse(decode(json));
+  } catch (error) {
+    return notAReview(`the body is not JSON (${printable(clip(messageOf(error), 200))})`);
+  }
+  if (!isReview(document)) return notAReview(describe(isReview.errors?.[0]));
+  return { request: document.request, truncated };
+}
+
+// A review sent by hand comes from a file, which Windows tools save with a byte order mark.
+function decode(json: Buffer): string {
+  if (json[0] === 0xef && json[1] === 0xbb && json[2] === 0xbf) return json.toString('utf8', 3);
+  if (json[0] === 0xff && json[1] === 0xfe) return json.toString('utf16le', 2);
+  return json.toString();
+}
+
+function describe(error: ErrorObject | undefined): string {
+  const path = error?.instancePath.split('/').slice(1) ?? [];
+  const { missingProperty, allowedValues } = (error?.params ?? {}) as {
+    missingProperty?: string;
+    allowedValues?: string[];
+  };
+  if (missingProperty) return `${[...path, missingProperty].join('.')} is missing`;
+  const problem = allowedValues ? `must be ${allowedValues.join(' or ')}` : error?.message;
+  return `${path.join('.') || 'the body'} ${problem ?? 'is wrong'}`;
+}
+
+function notAReview(cause: string): Refusal {
+  return new Refusal(400, `not an AdmissionReview: ${cause}`);
+}
