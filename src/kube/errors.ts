@@ -1,0 +1,32 @@
+import { InputError } from '../model/errors.js';
+import { isObject } from '../model/json.js';
+import { clip } from '../model/text.js';
+
+/** Any answer outside 2xx, or the `Status` of a watch's ERROR event. */
+export class ApiError extends Error {
+  override name = 'ApiError';
+
+  constructor(
+    readonly status: number,
+    message: string,
+    /** The answer itself: usually a `Status` object. */
+    readonly body?: unknown,
+  ) {
+    super(message);
+  }
+
+  static from(status: number, body: unknown): ApiError {
+    const text = isObject(body) ? body.message : body;
+    const message = typeof text === 'string' ? clip(text.trim(), 16_384) : '';
+    return new ApiError(status, message === '' ? `HTTP status ${status}` : message, body);
+  }
+}
+
+/** No answer from the API server: refused, reset, untrusted or too slow. */
+export class UnreachableError extends InputError {
+  override name = 'UnreachableError';
+}
+
+export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
