@@ -70,6 +70,8 @@ export interface RunOptions {
   input?: string;
   env?: Env;
   cwd?: string;
+  /** It is killed after this long, and its status is null. */
+  timeoutMs?: number;
 }
 
 export interface RunResult {
@@ -86,6 +88,8 @@ export function run(command: string, args: readonly string[], options: RunOption
     child[name]?.setEncoding('utf8').on('data', (text) => (result[name] += text));
   }
   child.stdin?.end(options.input);
+  const timer = setTimeout(() => child.kill('SIGKILL'), options.timeoutMs ?? 600_000);
+  child.once('exit', () => clearTimeout(timer));
   return new Promise((resolve, reject) => {
     child.once('error', reject).once('close', (status) => resolve({ ...result, status }));
   });
