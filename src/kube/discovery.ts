@@ -1,0 +1,47 @@
+import { readObjects, readString, valueAt } from '../model/json.js';
+import { hasStatus, type KubeClient } from './client.js';
+
+export interface ApiResource {
+  readonly group: string;
+  readonly plural: string;
+}
+
+/** As kubectl and RBAC messages spell it: `nodes`, `daemonsets.apps`. */
+export function resourceName({ group, plural }: ApiResource): string {
+  return group === '' ? plural : `${plural}.${group}`;
+}
+
+/** The root that serves a resource, such as `/apis/apps/v1`. Undefined where the cluster does not have it. */
+export async function discover(
+  client: KubeClient,
+  { group, plural }: ApiResource,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  const get = async (path: string): Promise<unknown> => {
+    try {
+      return (await client.request('GET', path, { signal })).body;
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  };
+
+  const roots =
+    group === ''
+      ? ['/api/v1']
+      : versionsOf(await get(`/apis/${group}`)).map((version) => `/apis/${group}/${version}`);
+  // The group's preferred version need not serve every one of its resources.
+  for (const root of roots) {
+    const resources = readObjects(valueAt(await get(root), ['resources']), 'resources');
+    if (resources.some(({ name }) => name === plural)) return root;
+  }
+  return undefined;
+}
+
+function versionsOf(apiGroup: unknown): string[] {
+  const entries = [
+    valueAt(apiGroup, ['preferredVersion']),
+    ...readObjects(valueAt(apiGroup, ['versions']), 'versions'),
+  ];
+  return [...new Set(entries.flatMap((entry) => readString(valueAt(entry, ['version']), 'version') ?? []))];
+}
