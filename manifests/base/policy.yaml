@@ -1,0 +1,3 @@
+apiVersion: foothold.dev/v1alpha1
+kind: Policy
+mode: enforce
