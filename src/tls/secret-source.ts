@@ -1,0 +1,112 @@
+import type { BaseLogger } from 'pino';
+import { hasStatus, type KubeClient } from '../kube/client.js';
+import { notifyOnChange } from '../kube/named.js';
+import { INSTALL_NAME, REGISTRATION_KINDS, registrationsPath } from '../kube/registrations.js';
+import { type SecretName, secretsPath } from '../kube/secrets.js';
+import { messageOf } from '../model/errors.js';
+import { SecretKeeper } from './secret-keeper.js';
+import type { CertificateSource, KeyPair } from './source.js';
+
+/** Watches bring a round forward. Without them, damage still heals in this time. */
+const POLL_MS = 5_000;
+/** For a while after a change, so that a step that waits for time alone comes promptly. */
+const BUSY_POLL_MS = 1_000;
+const BUSY_MS = 15_000;
+/** Bounds the rate of rounds, should another writer fight over a field. */
+const PAUSE_MS = 100;
+
+/**
+ * Serves the certificate in a Secret, and keeps the Secret and both bundles in order. Resolves once there is
+ * a certificate, and until then logs why not. Only `signal` makes it reject.
+ */
+export function startSecretCertificates(
+  client: KubeClient,
+  name: SecretName,
+  log: Pick<BaseLogger, 'info' | 'error'>,
+  signal?: AbortSignal,
+): Promise<CertificateSource> {
+  const stopping = new AbortController();
+  const keeper = new SecretKeeper(client, name, (message) => {
+    log.info(message);
+  });
+  const listeners: ((pair: KeyPair) => void)[] = [];
+  let reported: readonly string[] = [];
+  let changedAt = 0;
+  let wake: (() => void) | undefined;
+
+  const round = async (): Promise<void> => {
+    const before = keeper.serving;
+    let problems: string[];
+    try {
+      problems = await keeper.round(Date.now());
+      const { serving } = keeper;
+      if (serving && serving !== before) for (const listener of listeners) listener(serving.pair);
+    } catch (error) {
+      changedAt = Date.now();
+      // Another replica was first, most likely with the same change.
+      if (hasStatus(error, 409)) return;
+      problems = [
+        `cannot keep the certificates of Secret ${name.namespace}/${name.name}: ${messageOf(error)}`,
+      ];
+    }
+    for (const problem of problems) if (!reported.includes(problem)) log.error(problem);
+    if (reported.length > 0 && problems.length === 0) log.info('the certificates are in order again');
+    reported = problems;
+  };
+
+  const rest = (ms: number, wakeable: boolean) =>
+    new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, ms);
+      if (!wakeable) return;
+      wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  const hint = (): void => {
+    changedAt = Date.now();
+    wake?.();
+  };
+  const stop = (): void => {
+    stopping.abort();
+    hint();
+  };
+
+  const run = async (onServing: () => void): Promise<void> => {
+    while (!stopping.signal.aborted) {
+      const startedAt = Date.now();
+      await round();
+      onServing();
+      await rest(PAUSE_MS, false);
+      const busy = !keeper.serving || Date.now() - changedAt < BUSY_MS;
+      const again = changedAt >= startedAt && reported.length === 0;
+      if (!again && !isAborted(stopping)) await rest(busy ? BUSY_POLL_MS : POLL_MS, true);
+    }
+  };
+
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', () => {
+      stop();
+      reject(signal.reason as Error);
+    });
+    void notifyOnChange(client, secretsPath(name.namespace), name.name, hint, stopping.signal);
+    for (const kind of REGISTRATION_KINDS) {
+      void notifyOnChange(client, registrationsPath(kind), INSTALL_NAME, hint, stopping.signal);
+    }
+    void run(() => {
+      const first = keeper.serving;
+      if (!first) return;
+      resolve({
+        current: () => (keeper.serving ?? first).pair,
+        onChange: (listener) => void listeners.push(listener),
+        stop,
+      });
+    });
+  });
+}
+
+// A function, because the compiler takes a property to be unchanged across an await.
+function isAborted({ signal }: AbortController): boolean {
+  return signal.aborted;
+}
