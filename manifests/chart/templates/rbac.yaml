@@ -1,0 +1,48 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "foothold.metadata" (list . "foothold") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "foothold.clusterMetadata" (list . "foothold") | nindent 2 }}
+rules:
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: ['']
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  {{- range (include "foothold.kinds" . | fromYaml).rows }}
+  - apiGroups: [{{ .group | quote }}]
+    resources: {{ toJson .resources }}
+    verbs: [list, watch]
+  {{- end }}
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create]
+---
+{{ include "foothold.binding" (list . "ClusterRole" "foothold") }}
+{{- if .Values.policy.gates }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "foothold.clusterMetadata" (list . "foothold-gates") | nindent 2 }}
+rules:
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [get, patch]
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [list, watch]
+---
+{{ include "foothold.binding" (list . "ClusterRole" "foothold-gates") }}
+{{- end }}

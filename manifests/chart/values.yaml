@@ -1,0 +1,61 @@
+image:
+  # Where you pushed the image that the Dockerfile builds.
+  repository: foothold
+  # Default: the chart's appVersion.
+  tag: ''
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The policy, without apiVersion and kind. Its `kinds` get their webhook rules and RBAC. Its `gates` bring
+# the right to patch Nodes. The pods tolerate the taints of its `gates` and `startupTaints`.
+policy:
+  mode: enforce
+
+webhook:
+  # Reject writes to workloads while no replica answers. The mutator always fails open.
+  failClosed: false
+  timeoutSeconds: 3
+
+tls:
+  # Who writes the Secret foothold-tls: foothold, cert-manager or user.
+  managedBy: foothold
+  # A ConfigMap whose ca.crt signs the API server's client certificate. Reviews from others are refused.
+  clientCAConfigMap: ''
+
+# For an API server that cannot reach the pod network, such as EKS with a custom CNI.
+hostNetwork: false
+# The address to listen on; '::' on an IPv6 cluster.
+host: 0.0.0.0
+# Defaults: 10250 and 8080, or 10271 and 10272 on the host network, where the kubelet holds 10250.
+port: null
+metricsPort: null
+
+replicas: 2
+resources:
+  requests:
+    cpu: 100m
+    memory: 192Mi
+  limits:
+    memory: 320Mi
+# Replaces the image's heap flags. Raise it together with the memory limit.
+nodeOptions: ''
+priorityClassName: ''
+nodeSelector:
+  kubernetes.io/os: linux
+# In addition to those that it needs to start early.
+tolerations: []
+podAnnotations: {}
+# Set runAsUser and runAsGroup to null on OpenShift, which assigns them.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+
+monitoring:
+  # Both need the Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # The labels by which your Prometheus selects them.
+  labels: {}
