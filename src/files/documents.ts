@@ -1,0 +1,133 @@
+// Splits a file into its YAML or JSON documents, and parses each.
+import { load, YAMLException } from 'js-yaml';
+import { InputError, messageOf } from '../model/errors.js';
+import {
+  type Budget,
+  budgetFor,
+  expand,
+  needsExpanding,
+  type Path,
+  UNRENDERED,
+  ValueError,
+} from './expand.js';
+import { locate, type Outline, outline } from './outline.js';
+import { KUBECTL_YAML } from './scalars.js';
+import type { Source } from './source.js';
+
+export class Document {
+  #outline: Outline | undefined;
+
+  constructor(
+    readonly source: Source,
+    /** Where `text` starts in the file. */
+    readonly offset: number,
+    readonly text: string,
+    readonly syntax: 'yaml' | 'json',
+    readonly value: unknown,
+  ) {}
+
+  get outline(): Outline | undefined {
+    return (this.#outline ??= outline(this.text));
+  }
+
+  lineOf(path: Path, field?: string): number {
+    const root = this.outline?.root;
+    return this.source.lineAt(this.offset + (root ? locate(root, path, field) : 0));
+  }
+
+  error(problem: string, path: Path, field?: string): InputError {
+    return new InputError(`${this.source.name}:${this.lineOf(path, field)}: ${problem}`);
+  }
+}
+
+/** Throws the parser's own errors. */
+export function parseText(text: string, syntax: Document['syntax'], budget = budgetFor(text)): unknown {
+  if (syntax === 'json') return JSON.parse(text);
+  const value = load(text, KUBECTL_YAML);
+  return needsExpanding(text) ? expand(value, budget) : value;
+}
+
+/** The ranges of the top-level values in `{...} {...}`, as `jq` and repeated `kubectl get` print them. */
+function* splitJson(text: string): Generator<[number, number]> {
+  const tokens = /[[\]{}"]|\\./g;
+  let [start, depth, quoted] = [0, 0, false];
+  for (let match; (match = tokens.exec(text));) {
+    const [token] = match;
+    if (token === '"') quoted = !quoted;
+    else if (quoted) continue;
+    else if (token === '{' || token === '[') depth++;
+    else if (--depth === 0) yield [start, (start = tokens.lastIndex)];
+  }
+  if (text.slice(start).trim() !== '') yield [start, text.length];
+}
+
+function parseJson(source: Source): Document[] | undefined {
+  const attempt = (ranges: Iterable<[number, number]>): Document[] | undefined => {
+    try {
+      return Array.from(ranges, ([start, end]) => {
+        const text = source.text.slice(start, end);
+        return new Document(source, start, text, 'json', parseText(text, 'json'));
+      });
+    } catch {
+      return undefined;
+    }
+  };
+  return attempt([[0, source.text.length]]) ?? attempt(splitJson(source.text));
+}
+
+/** Like kubectl, cuts at each `---` line before parsing, so anchors do not reach across documents. */
+function* splitYaml(text: string): Generator<[number, number]> {
+  // Files joined by `cat` bring their byte-order marks along.
+  const separators = /(?<![^\r\n])\uFEFF?---(?=\s|$)[ \t]*(?:#[^\r\n]*)?(?:\r\n?|\n)?\uFEFF?/g;
+  let start = 0;
+  for (const match of text.matchAll(separators)) {
+    yield [start, match.index];
+    start = match.index + match[0].length;
+  }
+  yield [start, text.length];
+}
+
+function syntaxError(source: Source, offset: number, text: string, error: unknown): InputError {
+  const known = error instanceof YAMLException;
+  const mark = known ? (error.mark as YAMLException['mark'] | undefined) : undefined;
+  const position = Math.min(mark?.position ?? 0, text.trimEnd().length);
+  const at = (where: number, problem: string) =>
+    new InputError(`${source.name}:${source.lineAt(offset + where)}: ${problem}`);
+
+  // An action where a key or a value starts, on the line that failed or the one before it.
+  const start = text.lastIndexOf('\n', text.lastIndexOf('\n', position - 1) - 1) + 1;
+  const lines = text.slice(start, text.indexOf('\n', position) + 1 || undefined).slice(0, 4096);
+  const action = /^(?:[^#"'\n]*[\s[,])?\{\{/m.exec(lines);
+  if (action) return at(start + action.index, UNRENDERED);
+  const syntax = /^\s*\{\s*"/.test(text) ? 'JSON' : 'YAML';
+  return at(position, `not valid ${syntax}: ${known ? error.reason : messageOf(error)}`);
+}
+
+function parseYaml(source: Source, offset: number, text: string, budget: Budget): Document {
+  try {
+    return new Document(source, offset, text, 'yaml', parseText(text, 'yaml', budget));
+  } catch (error) {
+    if (!(error instanceof ValueError)) throw syntaxError(source, offset, text, error);
+    throw new Document(source, offset, text, 'yaml', undefined).error(error.message, error.path);
+  }
+}
+
+function isDirectives(text: string): boolean {
+  return /^%(?:YAML|TAG) /m.test(text) && !/^[ \t]*[^\s#%.]/m.test(text);
+}
+
+/** The documents that hold something. Throws an InputError with the file and the line. */
+export function parseDocuments(source: Source): Document[] {
+  const json = /^\s*[{[]/.test(source.text) ? parseJson(source) : undefined;
+  if (json) return json;
+
+  const budget = budgetFor(source.text);
+  const documents: Document[] = [];
+  for (const [start, end] of splitYaml(source.text)) {
+    const text = source.text.slice(start, end);
+    if (isDirectives(text)) continue;
+    const document = parseYaml(source, start, text, budget);
+    if (document.value !== undefined && document.value !== null) documents.push(document);
+  }
+  return documents;
+}

@@ -1,0 +1,113 @@
+// Applies patches to a file by splicing its text, since printing it again would reformat it.
+import { isEqual, type JsonObject } from '../model/json.js';
+import { type Document, parseText } from './documents.js';
+import { lineBreakOf } from './lines.js';
+import type { Manifest, ManifestFile } from './manifests.js';
+import { entryOf, type Span } from './outline.js';
+import { type Addition, applyAdditions, childAt } from './patch.js';
+import { Declined, type Splice, Splicer } from './splices.js';
+
+export interface Refusal {
+  readonly reason: string;
+  readonly line: number;
+}
+
+export interface EditedFile {
+  readonly text: string;
+  /** The text of each document, edited or not. */
+  readonly documents: readonly string[];
+  /** A manifest gets its whole patch or none of it: a toleration without its fence would do harm. */
+  readonly declined: ReadonlyMap<Manifest, Refusal>;
+}
+
+const UNSAFE = 'the text is laid out in a way that cannot be edited safely';
+
+function applySplices(text: string, splices: readonly Splice[]): string {
+  let [result, offset] = ['', 0];
+  for (const splice of splices.toSorted((a, b) => a.start - b.start)) {
+    result += text.slice(offset, splice.start) + splice.text;
+    offset = Math.max(offset, splice.end);
+  }
+  return result + text.slice(offset);
+}
+
+function plan({ document, path }: Manifest, before: unknown, after: unknown): Splice[] {
+  const { outline, text } = document;
+  if (!outline) throw new Declined(UNSAFE, 0);
+  const splicer = new Splicer(text, outline);
+  let span = outline.root;
+  for (const step of path) {
+    splicer.requireOwn(span);
+    const next: Span | undefined = typeof step === 'string' ? entryOf(span, step)?.value : span.items[step];
+    if (!next) throw new Declined(UNSAFE, span.start);
+    span = next;
+  }
+  splicer.grow(span, before, after);
+  return splicer.splices;
+}
+
+function readsAs(text: string, document: Document, expected: unknown): boolean {
+  try {
+    return isEqual(parseText(text, document.syntax), expected);
+  } catch {
+    return false;
+  }
+}
+
+function editDocument(
+  document: Document,
+  patches: readonly (readonly [Manifest, readonly Addition[]])[],
+  declined: Map<Manifest, Refusal>,
+): string {
+  const { source, offset, text } = document;
+  const expected = structuredClone(document.value);
+  const planned = new Map<Manifest, Splice[]>();
+  for (const [manifest, additions] of patches) {
+    const before = childAt(expected, manifest.path) as JsonObject;
+    const after = applyAdditions(before, additions);
+    try {
+      planned.set(manifest, plan(manifest, before, after));
+      Object.assign(before, after);
+    } catch (error) {
+      if (!(error instanceof Declined)) throw error;
+      declined.set(manifest, { reason: error.message, line: source.lineAt(offset + error.offset) });
+    }
+  }
+
+  const lineBreak = lineBreakOf(/[\r\n]/.test(text) ? text : source.text.slice(0, 65_536));
+  const splices = [...planned.values()].flat();
+  const edited = applySplices(
+    text,
+    splices.map((splice) => ({ ...splice, text: splice.text.replaceAll('\n', lineBreak) })),
+  );
+  if (readsAs(edited, document, expected)) return edited;
+  for (const manifest of planned.keys()) declined.set(manifest, { reason: UNSAFE, line: manifest.lineOf() });
+  return text;
+}
+
+/** Every edit is checked: the new text must parse to exactly the patched objects. */
+export function editFile(
+  file: ManifestFile,
+  patches: ReadonlyMap<Manifest, readonly Addition[]>,
+): EditedFile {
+  const byDocument = new Map<Document, [Manifest, readonly Addition[]][]>();
+  for (const manifest of file.manifests) {
+    const additions = patches.get(manifest) ?? [];
+    if (additions.length === 0) continue;
+    const group = byDocument.get(manifest.document) ?? [];
+    group.push([manifest, additions]);
+    byDocument.set(manifest.document, group);
+  }
+
+  const declined = new Map<Manifest, Refusal>();
+  const splices = file.documents.map((document) => {
+    const group = byDocument.get(document);
+    const text = group ? editDocument(document, group, declined) : document.text;
+    return { start: document.offset, end: document.offset + document.text.length, text };
+  });
+  return {
+    text: applySplices(file.source.text, splices),
+    documents: splices.map(({ text }) => text),
+    declined,
+  };
+}

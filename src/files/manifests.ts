@@ -1,0 +1,107 @@
+// The Kubernetes objects in files, with lists unwrapped.
+import type { InputError } from '../model/errors.js';
+import { isAbsent, isObject, type JsonObject } from '../model/json.js';
+import { type Document, parseDocuments } from './documents.js';
+import type { Path } from './expand.js';
+import { listFiles, readSource } from './read.js';
+import type { Source } from './source.js';
+
+export class Manifest {
+  constructor(
+    readonly document: Document,
+    /** Where the object stands in the document: empty, or `items` and an index. */
+    readonly path: Path,
+    /** With the apiVersion and kind of its list, if it has none of its own. */
+    readonly object: JsonObject,
+  ) {}
+
+  get file(): string {
+    return this.document.source.name;
+  }
+
+  /** `Deployment web`, for messages. */
+  get title(): string {
+    const { kind, metadata } = this.object;
+    const name = isObject(metadata) && typeof metadata.name === 'string' ? ` ${metadata.name}` : '';
+    return `${String(kind)}${name}`;
+  }
+
+  /** The line of a field such as `spec.template.spec.tolerations`, or of the nearest one above it. */
+  lineOf(field?: string): number {
+    return this.document.lineOf(this.path, field);
+  }
+
+  error(problem: string, field?: string): InputError {
+    return this.document.error(`${this.title}: ${problem}`, this.path, field);
+  }
+}
+
+export interface ManifestFile {
+  readonly source: Source;
+  readonly documents: readonly Document[];
+  readonly manifests: readonly Manifest[];
+  /** Documents that are no Kubernetes objects, such as a values.yaml. */
+  readonly foreign: readonly Document[];
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
+}
+
+/** One that lost its kind must not pass for some other tool's file. */
+function looksLikeObject(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some((item) => isObject(item) && looksLikeObject(item));
+  if (!isObject(value)) return false;
+  const typed = 'apiVersion' in value || 'kind' in value;
+  return (
+    (isText(value.apiVersion) && isText(value.kind)) ||
+    (typed && ('metadata' in value || 'items' in value)) ||
+    ('metadata' in value && 'spec' in value)
+  );
+}
+
+function collect(
+  document: Document,
+  path: Path,
+  value: unknown,
+  into: Manifest[],
+  implied?: JsonObject,
+): void {
+  if (path.length > 20) throw document.error('lists are nested too deeply', path);
+  if (!isObject(value)) throw document.error('not a Kubernetes object: expected a map', path);
+  const object = implied && isAbsent(value.kind) ? { ...value, ...implied } : value;
+  const { apiVersion, kind, items } = object;
+  if (!isText(kind)) throw document.error('kind: is required', path, 'kind');
+
+  // A custom kind may end in "List" too, but then it has no items.
+  if (kind === 'List' || (kind.endsWith('List') && 'items' in object)) {
+    if (isAbsent(items)) return;
+    if (!Array.isArray(items)) throw document.error('items: must be a list', path, 'items');
+    const type = kind === 'List' ? undefined : { apiVersion, kind: kind.slice(0, -'List'.length) };
+    items.forEach((item, index) => {
+      if (!isAbsent(item)) collect(document, [...path, 'items', index], item, into, type);
+    });
+    return;
+  }
+  const manifest = new Manifest(document, path, object);
+  if (!isText(apiVersion)) throw manifest.error('apiVersion: is required', 'apiVersion');
+  into.push(manifest);
+}
+
+export function parseManifests(source: Source): ManifestFile {
+  const documents = parseDocuments(source);
+  const manifests: Manifest[] = [];
+  const foreign: Document[] = [];
+  for (const document of documents) {
+    const { value } = document;
+    if (!looksLikeObject(value)) foreign.push(document);
+    else if (!Array.isArray(value)) collect(document, [], value, manifests);
+    else for (const [index, item] of value.entries()) collect(document, [index], item, manifests);
+  }
+  return { source, documents, manifests, foreign };
+}
+
+/** Reads files, folders and `-`, one file at a time. */
+export async function* readManifests(paths: readonly string[]): AsyncGenerator<ManifestFile> {
+  for (const path of listFiles(paths)) yield parseManifests(await readSource(path));
+}
