@@ -77,7 +77,8 @@ function toSpan(text: string, from: number, children: readonly Span[], state: St
     return { ...leaf, type: 'empty', start: afterProperties, end: afterProperties };
   }
   // The parser first tries a value as the key of a map, and so reports it twice.
-  if (children.length === 1 && first?.start === start) return { ...first, anchor: anchor ?? first.anchor };
+  if (children.length === 1 && first?.start === start && first.type !== 'empty')
+    return { ...first, anchor: anchor ?? first.anchor };
   if (state.kind !== 'mapping' && state.kind !== 'sequence') {
     return { ...leaf, type: text[start] === '*' ? 'alias' : 'scalar', end: scalarEnd(text, start, state) };
   }

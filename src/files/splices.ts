@@ -159,6 +159,11 @@ export class Splicer {
     const lines = (previous ?? list.items[0])?.flow
       ? values.map((value) => '-'.padEnd(itemIndent) + flowYaml(value))
       : blockYaml(values, { ...this.blockStyle(), itemIndent });
+    if (!previous && indentBefore(text, list.start) === undefined) {
+      // As in `- - a`, the first dash has no line of its own.
+      this.insert(list.start, lines.map((line) => `${line}\n${' '.repeat(indent)}`).join(''));
+      return;
+    }
     // A comment above an item stays with that item.
     const offset = previous ? endOfEntry(text, previous.end, indent) : endOfLineAbove(text, list.start);
     this.insertLines(offset, lines, indent);
