@@ -1,6 +1,9 @@
 import { readObjects, readString, valueAt } from '../model/json.js';
 import { hasStatus, type KubeClient } from './client.js';
 
+/** Short, because this is the first call after a lost watch and may meet another dead connection. */
+const TIMEOUT_MS = 10_000;
+
 export interface ApiResource {
   readonly group: string;
   readonly plural: string;
@@ -19,7 +22,7 @@ export async function discover(
 ): Promise<string | undefined> {
   const get = async (path: string): Promise<unknown> => {
     try {
-      return (await client.request('GET', path, { signal })).body;
+      return (await client.request('GET', path, { signal, timeoutMs: TIMEOUT_MS })).body;
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;

@@ -23,7 +23,7 @@ export interface Timing {
   readonly firstRetryMs: number;
   /** The longest wait to try a failed list again, and so to notice a new CRD or permission. */
   readonly maxListRetryMs: number;
-  /** The longest wait to relist when lists work but watches do not. Under the 60 s of staleness. */
+  /** The longest wait to relist when lists work but watches do not. */
   readonly maxRelistMs: number;
 }
 
@@ -32,7 +32,7 @@ export const TIMING: Timing = {
   graceMs: 10_000,
   firstRetryMs: 250,
   maxListRetryMs: 4000,
-  maxRelistMs: 30_000,
+  maxRelistMs: 10_000,
 };
 
 /** How an attempt to list ended. `failing` means that the server is there but this list does not work. */
@@ -154,6 +154,7 @@ class Follower<T> {
       this.apply(event);
     };
     let resourceVersion = from;
+    const listedAt = performance.now();
     try {
       for (;;) {
         const startedAt = performance.now();
@@ -168,10 +169,10 @@ class Follower<T> {
         // A proxy that closes every watch at once must not keep the view looking fresh, nor cause a spin.
         if (performance.now() - startedAt < Math.min(1000, seconds * 500))
           throw new Error('the watch ended at once');
-        this.brokenWatches = 0;
         this.options.onCurrent?.(Date.now());
       }
     } catch (error) {
+      if (performance.now() - listedAt > this.timing.maxRelistMs) this.brokenWatches = 0;
       if (this.signal.aborted || ++this.brokenWatches > 1) return;
       // Expiry is routine.
       log[hasStatus(error, 410) ? 'info' : 'warn'](

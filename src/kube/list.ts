@@ -3,7 +3,6 @@ import { hasStatus, type KubeClient, type Query } from './client.js';
 
 /** A page of full-size nodes is about 1.5 MB, so parsing one holds up no review for long. */
 const PAGE_SIZE = 100;
-const PAGE_TIMEOUT_MS = 60_000;
 const MAX_RESTARTS = 3;
 
 export interface ListOptions<T> {
@@ -43,7 +42,7 @@ async function listPages<T>(client: KubeClient, path: string, options: ListOptio
   // A function of its own, so that the raw page is garbage before the next one is asked for.
   const readPage = async (token: string | undefined) => {
     const query = { ...options.query, limit: pageSize, continue: token };
-    const { body } = await client.request('GET', path, { query, signal, timeoutMs: PAGE_TIMEOUT_MS });
+    const { body } = await client.request('GET', path, { query, signal });
     // Required, so that a gateway's login page is never taken for an empty list.
     const resourceVersion = requireString(
       valueAt(body, ['metadata', 'resourceVersion']),

@@ -1,0 +1,48 @@
+import type { KubeClient } from './client.js';
+import { list } from './list.js';
+
+/** Well inside the webhook's own timeout. */
+const TIMEOUT_MS = 1000;
+/** A name that was just asked for is not asked for again this soon. */
+const REMEMBER_MS = 5000;
+/** Reviews that name invented namespaces must not become a flood on the API server. */
+const MAX_REMEMBERED = 100;
+const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
+export interface NamespaceStore<T> {
+  has(name: string): boolean;
+  parse(raw: unknown): T;
+  set(item: T): void;
+}
+
+/** `kubectl apply` creates a namespace and its workloads faster than a watch may deliver the namespace. */
+export function namespaceLookup<T>(
+  client: KubeClient,
+  store: NamespaceStore<T>,
+): (name: string) => Promise<void> {
+  const recent = new Map<string, Promise<void>>();
+
+  const fetch = async (name: string): Promise<void> => {
+    // As a list of one, so that it needs no verb beyond those of the watch.
+    const { items } = await list(client, '/api/v1/namespaces', {
+      query: { fieldSelector: `metadata.name=${name}` },
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+      trim: (raw) => store.parse(raw),
+    });
+    // If the watch delivered it meanwhile, the watch's may be newer.
+    if (!store.has(name)) for (const item of items) store.set(item);
+  };
+
+  return async (name) => {
+    if (store.has(name) || !NAMESPACE_NAME.test(name)) return;
+    if (!recent.has(name) && recent.size < MAX_REMEMBERED) {
+      // The review goes on without the namespace; a lasting fault shows in the watch's log.
+      recent.set(
+        name,
+        fetch(name).catch(() => undefined),
+      );
+      setTimeout(() => recent.delete(name), REMEMBER_MS).unref();
+    }
+    await recent.get(name);
+  };
+}
