@@ -6,6 +6,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { type Cluster, newClusters, newUsers, type User } from '@kubernetes/client-node/dist/config_types.js';
 import { parse } from 'yaml';
+import { decode } from '../files/encoding.js';
 import { InputError, messageOf } from '../model/errors.js';
 import {
   isAbsent,
@@ -81,9 +82,7 @@ function inFile<T>(file: string, read: () => T): T {
 
 function readConfig(file: string): Config {
   return inFile(file, () => {
-    const bytes = readFileSync(file);
-    const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8';
-    const text = new TextDecoder(encoding).decode(bytes);
+    const { text } = decode(readFileSync(file), 'its content');
     const document: unknown = parse(text, { merge: true, uniqueKeys: false, logLevel: 'error' });
     if (!isAbsent(document) && !isObject(document))
       throw new Error('must be a map with clusters and contexts');

@@ -1,8 +1,9 @@
 // The built command, as users run it.
 import { randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { get } from 'node:https';
+import { get, request } from 'node:https';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import type { Cluster } from './cluster.js';
 import { until } from './poll.js';
@@ -76,6 +77,33 @@ export class Server extends Daemon {
         resolve(response.resume().statusCode);
       }).on('error', reject);
     });
+  }
+
+  /** The `response` of a `--cert-dir` server to a CREATE in `default`, with no API server in between. */
+  async review(route: 'mutate' | 'validate', object: any): Promise<any> {
+    const [group, version] = object.apiVersion.split('/');
+    const about = {
+      uid: randomUUID(),
+      operation: 'CREATE',
+      namespace: 'default',
+      kind: { group, version, kind: object.kind },
+    };
+    const body = {
+      apiVersion: 'admission.k8s.io/v1',
+      kind: 'AdmissionReview',
+      request: { ...about, object },
+    };
+    const options = {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      ca: readFileSync(join(this.certDir, 'ca.crt')),
+    };
+    const answer: any = await new Promise((resolve, reject) => {
+      request(`${this.url}/${route}`, options, (response) => resolve(json(response)))
+        .on('error', reject)
+        .end(JSON.stringify(body));
+    });
+    return answer.response;
   }
 
   async ready(): Promise<void> {

@@ -8,6 +8,7 @@ export * from './nodes.js';
 export * from './poll.js';
 export * from './processes.js';
 export * from './programs.js';
+export * from './workloads.js';
 
 /** Call it first in a file. Without the programs the whole file is skipped, or in CI fails. */
 export async function programsFor(t: Test): Promise<Programs> {

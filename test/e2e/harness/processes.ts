@@ -14,7 +14,7 @@ export type Env = Record<string, string | undefined>;
 
 /** Through `env`, because tap puts its loaders into the NODE_OPTIONS of everything that a test spawns. */
 function withoutLoaders(command: string, args: readonly string[], env: Env = {}): [string, string[]] {
-  return ['env', [`NODE_OPTIONS=${env.NODE_OPTIONS ?? ''}`, command, ...args]];
+  return ['/usr/bin/env', [`NODE_OPTIONS=${env.NODE_OPTIONS ?? ''}`, command, ...args]];
 }
 
 function record(): void {
