@@ -9,9 +9,14 @@ export class MalformedError extends Error {
 
   constructor(
     readonly field: string,
-    problem: string,
+    readonly problem: string,
   ) {
     super(`${field}: ${problem}`);
+  }
+
+  /** The same fault, seen from an enclosing field. */
+  under(parent: string): MalformedError {
+    return new MalformedError(`${parent}.${this.field}`, this.problem);
   }
 }
 

@@ -47,3 +47,18 @@ export function editDistance(a: string, b: string): number {
   }
   return previous[b.length] ?? 0;
 }
+
+/** The candidate that `text` is most likely a slip for, if any is near enough. */
+export function closest(text: string, candidates: Iterable<string>): string | undefined {
+  if (text.length > 317) return undefined;
+  const lower = text.toLowerCase();
+  let best: string | undefined;
+  let limit = Math.max(2, Math.floor(text.length / 5)) + 1;
+  for (const candidate of candidates) {
+    if (Math.abs(candidate.length - text.length) >= limit) continue;
+    const distance = editDistance(lower, candidate.toLowerCase());
+    if (distance < limit && distance < Math.max(text.length, candidate.length))
+      [best, limit] = [candidate, distance];
+  }
+  return best;
+}

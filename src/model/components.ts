@@ -1,0 +1,213 @@
+// The workloads that Foothold knows by name.
+import type { Shape } from './kinds.js';
+import { type Matcher, matchesWorkload } from './matcher.js';
+import type { Workload } from './workload.js';
+
+export const CCM = 'cloud-controller-manager';
+export const CNI = 'cni';
+export const AUTOSCALER = 'autoscaler';
+export const NODE_STORAGE = 'node-storage';
+export const METADATA_AGENT = 'metadata-agent';
+/** A need that the cloud provider meets when it initialises the node. */
+export const NODE_IP = 'nodeIP';
+
+export interface Component {
+  readonly name: string;
+  readonly shape?: Shape;
+  /** The workload's name, or the value of one of its name labels. */
+  readonly names?: readonly string[];
+  /** The last one or two segments of an image's repository. */
+  readonly images?: readonly string[];
+  readonly match?: Matcher;
+  /** Other components that this one counts as. */
+  readonly also?: readonly string[];
+  /** Components that must have started first, or NODE_IP. */
+  readonly needs?: readonly string[];
+}
+
+export const BUILT_IN_COMPONENTS: readonly Component[] = [
+  { name: CCM, images: ['cloud-provider-vsphere'], names: ['vsphere-cpi'] },
+  {
+    name: 'cloud-node-manager',
+    shape: 'daemon',
+    names: ['cloud-node-manager', 'cloud-node-manager-windows'],
+    images: ['azure-cloud-node-manager'],
+  },
+  { name: 'azure-cloud-controller-manager', images: ['azure-cloud-controller-manager'] },
+  {
+    name: 'cilium',
+    shape: 'daemon',
+    names: ['cilium', 'cilium-agent'],
+    images: ['cilium/cilium'],
+    also: [CNI],
+    needs: [NODE_IP, 'cilium-operator'],
+  },
+  {
+    name: 'cilium-operator',
+    shape: 'replicated',
+    names: ['cilium-operator'],
+    images: ['cilium/operator', 'cilium/operator-generic', 'cilium/operator-aws', 'cilium/operator-azure'],
+  },
+  {
+    name: 'calico-node',
+    shape: 'daemon',
+    names: ['calico-node', 'canal', 'rke2-canal'],
+    images: ['calico/node'],
+    also: [CNI],
+    needs: ['calico-typha', 'tigera-operator'],
+  },
+  { name: 'calico-typha', shape: 'replicated', names: ['calico-typha'], images: ['calico/typha'] },
+  { name: 'tigera-operator', shape: 'replicated', names: ['tigera-operator'], images: ['tigera/operator'] },
+  {
+    name: CNI,
+    shape: 'daemon',
+    names: [
+      'flannel',
+      'kube-flannel',
+      'kube-flannel-ds',
+      'antrea-agent',
+      'kube-router',
+      'aws-node',
+      'weave-net',
+      'kindnet',
+      'kube-ovn-cni',
+      'ovnkube-node',
+    ],
+    images: ['flannel', 'amazon-k8s-cni', 'kube-router', 'weave-kube', 'kindnetd'],
+  },
+  { name: 'istiod', shape: 'replicated', names: ['istiod'], images: ['istio/pilot'] },
+  { name: 'istio-cni-node', shape: 'daemon', names: ['istio-cni-node'] },
+  { name: 'ebs-csi-node', shape: 'daemon', names: ['ebs-csi-node'], images: ['aws-ebs-csi-driver'] },
+  { name: 'efs-csi-node', shape: 'daemon', names: ['efs-csi-node'], images: ['aws-efs-csi-driver'] },
+  { name: 'fsx-csi-node', shape: 'daemon', names: ['fsx-csi-node'], images: ['aws-fsx-csi-driver'] },
+  { name: 'csi-azuredisk-node', shape: 'daemon', names: ['csi-azuredisk-node'], images: ['azuredisk-csi'] },
+  {
+    name: 'nodeprep-controller',
+    shape: 'replicated',
+    names: ['nodeprep-controller'],
+    images: ['nodeprep-controller'],
+  },
+  {
+    name: 'node-readiness-controller',
+    shape: 'replicated',
+    names: ['nrr-controller-manager', 'nrrcontroller'],
+  },
+  { name: 'nidhogg', shape: 'replicated', names: ['nidhogg'], images: ['nidhogg'] },
+  {
+    name: 'karpenter',
+    shape: 'replicated',
+    names: ['karpenter'],
+    images: ['karpenter/controller'],
+    also: [AUTOSCALER],
+  },
+  {
+    name: 'gardener-critical-component',
+    match: { namespace: 'kube-system', labels: { 'node.gardener.cloud/critical-component': 'true' } },
+    shape: 'daemon',
+  },
+  {
+    name: AUTOSCALER,
+    shape: 'replicated',
+    names: ['cluster-autoscaler', 'aws-cluster-autoscaler'],
+    images: ['cluster-autoscaler'],
+  },
+  // Widening these would put data on nodes that were set aside for something else.
+  {
+    name: NODE_STORAGE,
+    shape: 'daemon',
+    names: ['longhorn-manager', 'minio'],
+    images: ['longhorn-manager', 'minio'],
+  },
+  // Longhorn's CSI plugin shares the manager's image, but is an agent like any other.
+  { name: 'longhorn-csi-plugin', shape: 'daemon', names: ['longhorn-csi-plugin'] },
+  // Listens on port 80 of a link-local address, so it is no ingress.
+  {
+    name: METADATA_AGENT,
+    shape: 'daemon',
+    names: ['eks-pod-identity-agent'],
+    images: ['eks-pod-identity-agent'],
+  },
+];
+
+const NAME_LABELS = [
+  'app',
+  'k8s-app',
+  'name',
+  'component',
+  'app.kubernetes.io/name',
+  'app.kubernetes.io/component',
+];
+
+// Not `grafana-cloud-controller-manager-operator`, nor an operator scaffolded as `<x>cloud-controller-manager`.
+const CCM_NAME =
+  /(?:^|-)cloud-controller-manager(?!-(?:operator|exporter|metrics|webhook|monitor|test))(?:-|$)/;
+const VSPHERE_CPI = '/cloud-provider-vsphere/cpi/';
+
+const NONE: readonly string[] = [];
+
+function repository(image: string): string {
+  const digest = image.indexOf('@');
+  const named = digest < 0 ? image : image.slice(0, digest);
+  const tag = named.lastIndexOf(':');
+  return tag > named.lastIndexOf('/') ? named.slice(0, tag) : named;
+}
+
+function group(components: readonly Component[], by: 'names' | 'images'): Map<string, Component[]> {
+  const groups = new Map<string, Component[]>();
+  for (const component of components) {
+    for (const text of component[by] ?? []) groups.set(text, [...(groups.get(text) ?? []), component]);
+  }
+  return groups;
+}
+
+export class ComponentCatalogue {
+  readonly #byName: Map<string, Component[]>;
+  readonly #byImage: Map<string, Component[]>;
+  readonly #matched: readonly Component[];
+
+  constructor(readonly components: readonly Component[]) {
+    this.#byName = group(components, 'names');
+    this.#byImage = group(components, 'images');
+    this.#matched = components.filter((component) => component.match);
+  }
+
+  /** The names of the components that this workload is. */
+  identify(workload: Workload): readonly string[] {
+    const found: Component[] = [];
+    const look = (table: Map<string, Component[]>, text: string | undefined): void => {
+      if (text === undefined) return;
+      const components = table.get(text);
+      if (components) found.push(...components);
+      if (text.length >= CCM.length && CCM_NAME.test(text)) found.push({ name: CCM });
+    };
+
+    look(this.#byName, workload.name);
+    for (const key of NAME_LABELS)
+      look(this.#byName, workload.pod.labels.get(key) ?? workload.labels.get(key));
+    for (const image of workload.pod.images) {
+      const path = repository(image);
+      const slash = path.lastIndexOf('/');
+      look(this.#byImage, path.slice(slash + 1));
+      if (slash > 0)
+        found.push(...(this.#byImage.get(path.slice(path.lastIndexOf('/', slash - 1) + 1)) ?? []));
+      if (path.includes(VSPHERE_CPI)) found.push({ name: CCM });
+    }
+    for (const component of this.#matched) {
+      if (component.match && matchesWorkload(component.match, workload)) found.push(component);
+    }
+    if (found.length === 0) return NONE;
+
+    const fitting = found.filter(({ shape }) => shape === undefined || shape === workload.kind.shape);
+    const names = new Set(fitting.flatMap((component) => [component.name, ...(component.also ?? [])]));
+    // Azure labels its per-node manager as part of the controller manager.
+    if (names.has('cloud-node-manager')) names.delete(CCM);
+    if (names.has('longhorn-csi-plugin')) names.delete(NODE_STORAGE);
+    return [...names];
+  }
+
+  needsOf(names: readonly string[]): string[] {
+    return [
+      ...new Set(this.components.flatMap(({ name, needs = [] }) => (names.includes(name) ? needs : []))),
+    ];
+  }
+}

@@ -1,0 +1,70 @@
+// Well-known node labels, and Foothold's own keys.
+
+export const OS_LABEL = 'kubernetes.io/os';
+export const ARCH_LABEL = 'kubernetes.io/arch';
+export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
+export const NODE_POOL_LABEL = 'karpenter.sh/nodepool';
+export const ETCD_LABEL = 'node-role.kubernetes.io/etcd';
+export const WORKER_LABEL = 'node-role.kubernetes.io/worker';
+
+/** Current spelling first. */
+export const CONTROL_PLANE_LABELS = [
+  'node-role.kubernetes.io/control-plane',
+  'node-role.kubernetes.io/master',
+  'node-role.kubernetes.io/controlplane',
+] as const;
+
+export function isControlPlaneLabel(key: string): boolean {
+  return (CONTROL_PLANE_LABELS as readonly string[]).includes(key);
+}
+
+/** Requiring one of these does not make a selector explicit. */
+export const PLATFORM_LABELS: ReadonlySet<string> = new Set([
+  OS_LABEL,
+  ARCH_LABEL,
+  'beta.kubernetes.io/os',
+  'beta.kubernetes.io/arch',
+]);
+
+/** Keys that mean the same, of which a cluster may carry only some. */
+export const LABEL_SYNONYMS: readonly (readonly string[])[] = [
+  CONTROL_PLANE_LABELS,
+  [OS_LABEL, 'beta.kubernetes.io/os'],
+  [ARCH_LABEL, 'beta.kubernetes.io/arch'],
+  ['node.kubernetes.io/instance-type', 'beta.kubernetes.io/instance-type'],
+  ['topology.kubernetes.io/zone', 'failure-domain.beta.kubernetes.io/zone'],
+  ['topology.kubernetes.io/region', 'failure-domain.beta.kubernetes.io/region'],
+];
+
+/** Labels that name the pool of a node that something can grow. */
+export const MANAGED_POOL_LABELS: readonly string[] = [
+  NODE_POOL_LABEL,
+  'karpenter.sh/provisioner-name',
+  'cloud.google.com/gke-nodepool',
+  'eks.amazonaws.com/nodegroup',
+  'alpha.eksctl.io/nodegroup-name',
+  'kubernetes.azure.com/agentpool',
+  'doks.digitalocean.com/node-pool',
+  'cluster.x-k8s.io/deployment-name',
+  'cluster.x-k8s.io/pool-name',
+];
+
+/** Any label under one of these shows a provider that can grow nodes. */
+export const ELASTIC_LABEL_PREFIXES: readonly string[] = [
+  'karpenter.sh/',
+  'eks.amazonaws.com/',
+  'kubernetes.azure.com/',
+  'cluster.x-k8s.io/',
+  'node.cluster.x-k8s.io/',
+];
+
+export const OWN_PREFIX = 'foothold.dev/';
+export const MODE_LABEL = 'foothold.dev/mode';
+export const ANNOTATIONS = {
+  added: 'foothold.dev/added',
+  allow: 'foothold.dev/allow',
+  mutate: 'foothold.dev/mutate',
+  probe: 'foothold.dev/probe',
+  role: 'foothold.dev/role',
+  tolerations: 'foothold.dev/tolerations',
+} as const;

@@ -1,0 +1,167 @@
+// The taint catalogue: which taints pass, and who removes those that a node starts with.
+import { CCM, CNI } from './components.js';
+import type { LabelSelector, Taint } from './kubernetes.js';
+import { CONTROL_PLANE_LABELS, ETCD_LABEL } from './labels.js';
+import { matchesGlob } from './text.js';
+
+export type TaintClass = 'startup' | 'passing' | 'durable';
+
+export const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
+export const NOT_READY = 'node.kubernetes.io/not-ready';
+export const UNREACHABLE = 'node.kubernetes.io/unreachable';
+export const CLUSTER_API = 'node.cluster.x-k8s.io/uninitialized';
+export const NODEPREP = 'spectrocloud.com/nodeprep';
+export const UNREGISTERED = 'karpenter.sh/unregistered';
+export const NIDHOGG_PREFIX = 'nidhogg.uswitch.com/';
+
+export interface StartupTaint {
+  /** May contain `*`. */
+  readonly key: string;
+  readonly value?: string;
+  /** Undefined where admins choose it. */
+  readonly effect?: string;
+  /** Components of which any one removes the taint. None: something outside the cluster does. */
+  readonly removedBy?: readonly string[];
+  /** Components that must all have started before it is removed. */
+  readonly waitsFor?: readonly string[];
+  /** The remover in words, where no component says it. */
+  readonly owner?: string;
+  /** Components whose presence means that new nodes start with the taint. */
+  readonly impliedBy?: readonly string[];
+  /** The nodes that start with it. Undefined: the kinds of node that it is seen on. */
+  readonly covers?: 'workers' | LabelSelector;
+  /** The policy says that this cluster uses it. */
+  readonly declared?: boolean;
+  /** A gate removes it, whether or not a remover runs. */
+  readonly gated?: boolean;
+  /** Widespread enough to tolerate before it is seen. */
+  readonly common?: boolean;
+  /** Says only that the node has no pod network yet. */
+  readonly podNetwork?: boolean;
+}
+
+const csi = (key: string, plugin: string): StartupTaint => ({
+  key: `${key}/agent-not-ready`,
+  removedBy: [plugin],
+});
+
+export const BUILT_IN_STARTUP_TAINTS: readonly StartupTaint[] = [
+  {
+    key: UNINITIALIZED,
+    value: 'true',
+    effect: 'NoSchedule',
+    removedBy: [CCM, 'cloud-node-manager'],
+    impliedBy: [CCM, 'cloud-node-manager'],
+    covers: [],
+    common: true,
+  },
+  { key: NOT_READY, effect: 'NoSchedule', removedBy: [CNI], impliedBy: [CNI], covers: [], common: true },
+  {
+    key: 'node.kubernetes.io/network-unavailable',
+    effect: 'NoSchedule',
+    removedBy: [CNI, CCM],
+    common: true,
+    podNetwork: true,
+  },
+  {
+    key: 'node.cilium.io/agent-not-ready',
+    removedBy: ['cilium-operator'],
+    waitsFor: ['cilium'],
+    impliedBy: ['cilium', 'cilium-operator'],
+    common: true,
+    podNetwork: true,
+  },
+  {
+    key: CLUSTER_API,
+    effect: 'NoSchedule',
+    owner: 'Cluster API',
+    waitsFor: [CCM],
+    covers: 'workers',
+    common: true,
+  },
+  { key: NODEPREP, effect: 'NoSchedule', removedBy: ['nodeprep-controller'] },
+  { key: 'cni.istio.io/not-ready', removedBy: ['istiod'], waitsFor: ['istio-cni-node'], podNetwork: true },
+  csi('ebs.csi.aws.com', 'ebs-csi-node'),
+  csi('efs.csi.aws.com', 'efs-csi-node'),
+  csi('fsx.csi.aws.com', 'fsx-csi-node'),
+  csi('disk.csi.azure.com', 'csi-azuredisk-node'),
+  // Karpenter never runs on the nodes that it registers.
+  { key: UNREGISTERED, effect: 'NoExecute', owner: 'Karpenter' },
+  {
+    key: 'node.gardener.cloud/critical-components-not-ready',
+    effect: 'NoSchedule',
+    owner: 'gardener-resource-manager',
+    waitsFor: ['gardener-critical-component'],
+  },
+  { key: 'readiness.k8s.io/*', removedBy: ['node-readiness-controller'] },
+  { key: `${NIDHOGG_PREFIX}*`, removedBy: ['nidhogg'] },
+  { key: 'startup-taint.cluster-autoscaler.kubernetes.io/*' },
+  { key: 'ignore-taint.cluster-autoscaler.kubernetes.io/*' },
+];
+
+export const BUILT_IN_PASSING_TAINTS: readonly string[] = [
+  UNREACHABLE,
+  'node.kubernetes.io/memory-pressure',
+  'node.kubernetes.io/disk-pressure',
+  'node.kubernetes.io/pid-pressure',
+  'node.kubernetes.io/unschedulable',
+  'node.kubernetes.io/out-of-service',
+  'node.cloudprovider.kubernetes.io/shutdown',
+  'node.cluster.x-k8s.io/outdated-revision',
+  'karpenter.sh/disrupted',
+  'karpenter.sh/disruption',
+  'ToBeDeletedByClusterAutoscaler',
+  'DeletionCandidateOfClusterAutoscaler',
+  'status-taint.cluster-autoscaler.kubernetes.io/*',
+  'cloud.google.com/impending-node-termination',
+  'aws-node-termination-handler/*',
+];
+
+export const CONTROL_PLANE_TAINT: Taint = { key: CONTROL_PLANE_LABELS[0], effect: 'NoSchedule' };
+export const CONTROL_PLANE_TAINT_KEYS: readonly string[] = [
+  ...CONTROL_PLANE_LABELS,
+  ETCD_LABEL,
+  'CriticalAddonsOnly',
+];
+
+/** Looks a key up among exact keys, then among patterns. */
+class KeyTable<T> {
+  readonly #exact = new Map<string, T>();
+  readonly #patterns: [string, T][] = [];
+
+  constructor(entries: readonly [string, T][]) {
+    for (const [key, value] of entries) {
+      if (key.includes('*')) this.#patterns.unshift([key, value]);
+      else this.#exact.set(key, value);
+    }
+  }
+
+  get(key: string): T | undefined {
+    return this.#exact.get(key) ?? this.#patterns.find(([pattern]) => matchesGlob(pattern, key))?.[1];
+  }
+}
+
+export class TaintCatalogue {
+  readonly #table: KeyTable<StartupTaint | 'passing'>;
+
+  constructor(
+    readonly startup: readonly StartupTaint[],
+    passing: readonly string[],
+  ) {
+    this.#table = new KeyTable<StartupTaint | 'passing'>([
+      ...startup.map((taint): [string, StartupTaint] => [taint.key, taint]),
+      ...passing.map((key): [string, 'passing'] => [key, 'passing']),
+    ]);
+  }
+
+  startupTaint(key: string): StartupTaint | undefined {
+    const entry = this.#table.get(key);
+    return entry === 'passing' ? undefined : entry;
+  }
+
+  classOf(key: string): TaintClass {
+    const entry = this.#table.get(key);
+    if (entry === undefined) return 'durable';
+    return entry === 'passing' ? entry : 'startup';
+  }
+}

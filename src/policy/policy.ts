@@ -1,0 +1,75 @@
+import { BUILT_IN_COMPONENTS, ComponentCatalogue } from '../model/components.js';
+import { BUILT_IN_FENCES } from '../model/fences.js';
+import type { Code, Severity } from '../model/finding.js';
+import { BUILT_IN_KINDS, type Kind } from '../model/kinds.js';
+import { MODE_LABEL } from '../model/labels.js';
+import type { Matcher } from '../model/matcher.js';
+import type { PlacementRules } from '../model/rules.js';
+import type { Namespace } from '../model/surroundings.js';
+import { BUILT_IN_PASSING_TAINTS, BUILT_IN_STARTUP_TAINTS, TaintCatalogue } from '../model/taints.js';
+import type { Role } from '../model/workload.js';
+import type { Gate } from './gates.js';
+
+export const MODES = ['enforce', 'warn', 'off'] as const;
+export type Mode = (typeof MODES)[number];
+
+export const TOLERATION_STYLES = ['blanket', 'keyed'] as const;
+export type TolerationStyle = (typeof TOLERATION_STYLES)[number];
+
+export interface RoleRule {
+  readonly match: Matcher;
+  readonly role?: Role;
+  readonly tolerations?: TolerationStyle;
+}
+
+/** A policy file with its defaults filled in. Lists of names may contain `*`. */
+export interface Policy extends PlacementRules {
+  readonly mode: Mode;
+  readonly mutate: boolean;
+  readonly checks: Readonly<Partial<Record<Code, Severity | 'off'>>>;
+  readonly kinds: readonly Kind[];
+  readonly roles: readonly RoleRule[];
+  readonly hostNetworkRole: 'host-network' | 'control-plane';
+  readonly tolerations: TolerationStyle;
+  readonly trustedNamespaces: readonly string[];
+  /** Undefined: tell from the cluster. */
+  readonly elastic: boolean | undefined;
+  /** Owners whose workloads are treated as if they had none: `Kind` or `Kind.group`. */
+  readonly ownerKinds: readonly string[];
+  readonly exempt: {
+    readonly namespaces: readonly string[];
+    readonly users: readonly string[];
+    readonly edsControllerUsers: readonly string[];
+  };
+  readonly gates: readonly Gate[];
+}
+
+export const DEFAULT_POLICY: Policy = {
+  mode: 'enforce',
+  mutate: true,
+  checks: {},
+  kinds: BUILT_IN_KINDS,
+  roles: [],
+  hostNetworkRole: 'host-network',
+  tolerations: 'blanket',
+  trustedNamespaces: ['*'],
+  elastic: undefined,
+  ownerKinds: [],
+  exempt: {
+    namespaces: ['openshift-*'],
+    users: [],
+    edsControllerUsers: ['system:serviceaccount:*extendeddaemonset*'],
+  },
+  gates: [],
+  taints: new TaintCatalogue(BUILT_IN_STARTUP_TAINTS, BUILT_IN_PASSING_TAINTS),
+  components: new ComponentCatalogue(BUILT_IN_COMPONENTS),
+  fences: BUILT_IN_FENCES,
+  protectedTaints: [],
+  podDefaults: [],
+};
+
+/** The namespace's label wins, so that a cluster can move from warn to enforce one namespace at a time. */
+export function modeOf(policy: Policy, namespace: Namespace | undefined): Mode {
+  const label = namespace?.labels.get(MODE_LABEL);
+  return MODES.find((mode) => mode === label) ?? policy.mode;
+}
