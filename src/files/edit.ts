@@ -14,6 +14,8 @@ export interface Refusal {
 
 export interface EditedFile {
   readonly text: string;
+  /** In the order of the file. */
+  readonly splices: readonly Splice[];
   /** The text of each document, edited or not. */
   readonly documents: readonly string[];
   /** A manifest gets its whole patch or none of it: a toleration without its fence would do harm. */
@@ -22,9 +24,10 @@ export interface EditedFile {
 
 const UNSAFE = 'the text is laid out in a way that cannot be edited safely';
 
-function applySplices(text: string, splices: readonly Splice[]): string {
+/** The splices must be in order. */
+export function applySplices(text: string, splices: readonly Splice[]): string {
   let [result, offset] = ['', 0];
-  for (const splice of splices.toSorted((a, b) => a.start - b.start)) {
+  for (const splice of splices) {
     result += text.slice(offset, splice.start) + splice.text;
     offset = Math.max(offset, splice.end);
   }
@@ -58,7 +61,7 @@ function editDocument(
   document: Document,
   patches: readonly (readonly [Manifest, readonly Addition[]])[],
   declined: Map<Manifest, Refusal>,
-): string {
+): Splice[] {
   const { source, offset, text } = document;
   const expected = structuredClone(document.value);
   const planned = new Map<Manifest, Splice[]>();
@@ -75,14 +78,13 @@ function editDocument(
   }
 
   const lineBreak = lineBreakOf(/[\r\n]/.test(text) ? text : source.text.slice(0, 65_536));
-  const splices = [...planned.values()].flat();
-  const edited = applySplices(
-    text,
-    splices.map((splice) => ({ ...splice, text: splice.text.replaceAll('\n', lineBreak) })),
-  );
-  if (readsAs(edited, document, expected)) return edited;
+  const splices = [...planned.values()]
+    .flat()
+    .map((splice) => ({ ...splice, text: splice.text.replaceAll('\n', lineBreak) }))
+    .sort((a, b) => a.start - b.start);
+  if (readsAs(applySplices(text, splices), document, expected)) return splices;
   for (const manifest of planned.keys()) declined.set(manifest, { reason: UNSAFE, line: manifest.lineOf() });
-  return text;
+  return [];
 }
 
 /** Every edit is checked: the new text must parse to exactly the patched objects. */
@@ -100,14 +102,14 @@ export function editFile(
   }
 
   const declined = new Map<Manifest, Refusal>();
-  const splices = file.documents.map((document) => {
+  const splices: Splice[] = [];
+  const documents = file.documents.map((document) => {
     const group = byDocument.get(document);
-    const text = group ? editDocument(document, group, declined) : document.text;
-    return { start: document.offset, end: document.offset + document.text.length, text };
+    const own = group ? editDocument(document, group, declined) : [];
+    for (const { start, end, text } of own) {
+      splices.push({ start: document.offset + start, end: document.offset + end, text });
+    }
+    return applySplices(document.text, own);
   });
-  return {
-    text: applySplices(file.source.text, splices),
-    documents: splices.map(({ text }) => text),
-    declined,
-  };
+  return { text: applySplices(file.source.text, splices), splices, documents, declined };
 }

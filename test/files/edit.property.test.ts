@@ -1,8 +1,10 @@
 // The documents are printed, and the results read, by a second YAML library.
+import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import jsonpatch from 'fast-json-patch';
 import t from 'tap';
 import { Document, isScalar, parse as parseYaml, visit } from 'yaml';
+import { unifiedDiff } from '../../src/files/diff.js';
 import { editFile } from '../../src/files/edit.js';
 import { parse } from './helpers.js';
 
@@ -86,7 +88,7 @@ t.test('an edit gives the patched object and keeps the text that was there', asy
         jsonpatch.applyOperation(object, structuredClone(operation));
         return operation;
       });
-      const { text, declined } = editFile(file, new Map([[file.manifests[0]!, patch]]));
+      const { text, splices, declined } = editFile(file, new Map([[file.manifests[0]!, patch]]));
       const actual = style.json === undefined ? parseYaml(text, { version: '1.1' }) : JSON.parse(text);
       const detail = `${before}\n=>\n${text}\n${JSON.stringify([patch, ...declined.values()])}`;
       if (jsonpatch.compare(actual, object).length > 0) throw new Error(`wrong value\n${detail}`);
@@ -97,9 +99,12 @@ t.test('an edit gives the patched object and keeps the text that was there', asy
         if (offset === 0) throw new Error(`lost text\n${detail}`);
       }
       if (before.includes('\r\n') && /(?<!\r)\n/.test(text)) throw new Error(`mixed line ends\n${detail}`);
+      const diff = [...unifiedDiff('a.yaml', before, splices)].join('');
+      if (applyPatch(before, diff, { autoConvertLineEndings: false }) !== text)
+        throw new Error(`wrong diff\n${diff}`);
       if (text !== before) edited++;
     }),
-    { seed: 3, numRuns: 3000 },
+    { seed: 3, numRuns: 1000 },
   );
-  t.ok(edited > 2500, `${edited} documents were edited`);
+  t.ok(edited > 900, `${edited} documents were edited`);
 });

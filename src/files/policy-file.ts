@@ -1,0 +1,20 @@
+import { MalformedError } from '../model/errors.js';
+import { DEFAULT_POLICY, type Policy } from '../policy/policy.js';
+import { parseDocuments } from './documents.js';
+import { readSource } from './read.js';
+
+/** Throws an InputError with the file, the line and the field. An empty file asks for the defaults. */
+export async function loadPolicy(path: string | undefined): Promise<Policy> {
+  if (path === undefined) return DEFAULT_POLICY;
+  const [document, extra] = parseDocuments(await readSource(path));
+  if (!document) return DEFAULT_POLICY;
+  if (extra) throw extra.error('a policy file holds one document, and this is a second', []);
+
+  // Compiling the schema takes longer than a whole check.
+  const { parsePolicy } = await import('../policy/parse.js');
+  try {
+    return parsePolicy(document.value);
+  } catch (error) {
+    throw error instanceof MalformedError ? document.error(error.message, [], error.field) : error;
+  }
+}
