@@ -1,3 +1,4 @@
+import { type ClusterView, NAMESPACES } from '../placement/view.js';
 import type { KubeClient } from './client.js';
 import { list } from './list.js';
 
@@ -9,17 +10,10 @@ const REMEMBER_MS = 5000;
 const MAX_REMEMBERED = 100;
 const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
-export interface NamespaceStore<T> {
-  has(name: string): boolean;
-  parse(raw: unknown): T;
-  set(item: T): void;
-}
-
 /** `kubectl apply` creates a namespace and its workloads faster than a watch may deliver the namespace. */
-export function namespaceLookup<T>(
-  client: KubeClient,
-  store: NamespaceStore<T>,
-): (name: string) => Promise<void> {
+export function namespaceLookup(client: KubeClient, view: ClusterView): (name: string) => Promise<void> {
+  const store = view.collections.find(({ resource }) => resource === NAMESPACES);
+  const isKnown = (name: string): boolean => view.namespaces.get(name) !== undefined;
   const recent = new Map<string, Promise<void>>();
 
   const fetch = async (name: string): Promise<void> => {
@@ -27,14 +21,14 @@ export function namespaceLookup<T>(
     const { items } = await list(client, '/api/v1/namespaces', {
       query: { fieldSelector: `metadata.name=${name}` },
       signal: AbortSignal.timeout(TIMEOUT_MS),
-      trim: (raw) => store.parse(raw),
+      trim: (raw) => store?.parse(raw),
     });
     // If the watch delivered it meanwhile, the watch's may be newer.
-    if (!store.has(name)) for (const item of items) store.set(item);
+    if (!isKnown(name)) for (const item of items) store?.set(item);
   };
 
   return async (name) => {
-    if (store.has(name) || !NAMESPACE_NAME.test(name)) return;
+    if (isKnown(name) || !NAMESPACE_NAME.test(name)) return;
     if (!recent.has(name) && recent.size < MAX_REMEMBERED) {
       // The review goes on without the namespace; a lasting fault shows in the watch's log.
       recent.set(

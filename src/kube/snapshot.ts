@@ -1,0 +1,128 @@
+import { InputError, MalformedError, messageOf } from '../model/errors.js';
+import { type ClusterView, type Collection, NAMESPACES, NODES } from '../placement/view.js';
+import { ApiError, hasStatus, type KubeClient } from './client.js';
+import { discover, resourceName } from './discovery.js';
+import { identify, list } from './list.js';
+
+/** As kubectl: few round trips matter more here than short pauses. */
+const PAGE_SIZE = 500;
+
+export interface SnapshotOptions {
+  /** Called between the pages of a long list, with a line such as `Listing nodes: 1500`. */
+  readonly progress?: ((message: string) => void) | undefined;
+  /** Called for each thing that the view will lack. */
+  readonly warn: (message: string) => void;
+  /** Where to look if listing across the cluster is forbidden. Default: the context's namespace. */
+  readonly namespace?: string | undefined;
+}
+
+/** Fills `view` from one listing. Without the nodes there is no answer; the rest may be partly forbidden. */
+export async function listCluster(
+  client: KubeClient,
+  view: ClusterView,
+  options: SnapshotOptions,
+): Promise<void> {
+  const { progress, warn } = options;
+  const namespace = options.namespace ?? client.namespace ?? 'default';
+  const inNamespace = `namespaces/${encodeURIComponent(namespace)}`;
+  const controller = new AbortController();
+  const { signal } = controller;
+
+  const fill = async (collection: Collection<unknown>, path: string): Promise<void> => {
+    const name = resourceName(collection.resource);
+    const trim = (raw: unknown): unknown => {
+      try {
+        return collection.parse(raw);
+      } catch (error) {
+        warn(`skipped ${collection.resource.kind} ${identify(raw).key}: ${messageOf(error)}`);
+        return undefined;
+      }
+    };
+    const onPage = (count: number) => progress?.(`Listing ${name}: ${count}`);
+    collection.replace((await list(client, path, { trim, signal, onPage, pageSize: PAGE_SIZE })).items);
+  };
+
+  const load = async (collection: Collection<unknown>): Promise<'whole' | 'narrowed' | 'forbidden'> => {
+    const { resource } = collection;
+    const root = await discover(client, resource, signal);
+    if (root === undefined) return 'whole';
+    if (await unlessForbidden(fill(collection, `${root}/${resource.plural}`))) return 'whole';
+    if (resource !== NAMESPACES) {
+      return (await unlessForbidden(fill(collection, `${root}/${inNamespace}/${resource.plural}`)))
+        ? 'narrowed'
+        : 'forbidden';
+    }
+    // A role in a namespace can allow reading that namespace itself.
+    const own = client.request('GET', `${root}/${inNamespace}`, { signal }).then(({ body }) => {
+      collection.set(collection.parse(body));
+    });
+    return (await unlessForbidden(own)) ? 'narrowed' : 'forbidden';
+  };
+
+  try {
+    // Nodes alone first: it is the one error that a bad address or login should give.
+    for (const nodes of view.collections.filter(({ resource }) => resource === NODES)) {
+      await fill(nodes, '/api/v1/nodes').catch((error: unknown) => {
+        throw explain(client, 'nodes', error);
+      });
+    }
+    const others = view.collections.filter(({ resource }) => resource !== NODES);
+    const results = await Promise.all(
+      others.map(async (collection) => {
+        const name = resourceName(collection.resource);
+        try {
+          return { name, outcome: await load(collection) };
+        } catch (error) {
+          if (hasStatus(error, 403)) return { name, outcome: 'forbidden' };
+          if (!(error instanceof ApiError) || isBuiltIn(collection.resource.group))
+            throw explain(client, name, error);
+          warn(`cannot list ${name}, so they are left out: ${error.message}`);
+          return { name, outcome: 'failed' };
+        }
+      }),
+    );
+    const named = (wanted: string) =>
+      results
+        .filter(({ outcome }) => outcome === wanted)
+        .map(({ name }) => name)
+        .join(', ');
+    if (named('narrowed'))
+      warn(
+        `forbidden to list ${named('narrowed')} across the cluster, so only namespace ${namespace} was read`,
+      );
+    if (named('forbidden')) warn(`forbidden to list ${named('forbidden')}, so they are left out`);
+  } finally {
+    controller.abort();
+  }
+}
+
+/** False if it is forbidden, or not there: a cluster-scoped resource has no path in a namespace. */
+async function unlessForbidden(attempt: Promise<void>): Promise<boolean> {
+  try {
+    await attempt;
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 403, 404)) return false;
+    throw error;
+  }
+}
+
+function isBuiltIn(group: string): boolean {
+  return !group.includes('.') || group.endsWith('.k8s.io');
+}
+
+function explain({ server }: KubeClient, name: string, error: unknown): unknown {
+  if (hasStatus(error, 401))
+    return new InputError(`the cluster at ${server} refused the credentials: ${error.message}`);
+  if (hasStatus(error, 403)) {
+    return new InputError(
+      `forbidden to list ${name}: ${error.message}\nAsk for that right, or pass a saved listing with --cluster.`,
+    );
+  }
+  if (hasStatus(error, 404) || error instanceof MalformedError) {
+    return new InputError(`${server} does not answer like a Kubernetes API server`);
+  }
+  return error instanceof ApiError
+    ? new InputError(`cannot list ${name} at ${server}: ${error.message}`)
+    : error;
+}
