@@ -1,5 +1,6 @@
 import { readObjects, readString, valueAt } from '../model/json.js';
 import { hasStatus, type KubeClient } from './client.js';
+import { get } from './list.js';
 
 /** Short, because this is the first call after a lost watch and may meet another dead connection. */
 const TIMEOUT_MS = 10_000;
@@ -20,9 +21,9 @@ export async function discover(
   { group, plural }: ApiResource,
   signal?: AbortSignal,
 ): Promise<string | undefined> {
-  const get = async (path: string): Promise<unknown> => {
+  const read = async (path: string): Promise<unknown> => {
     try {
-      return (await client.request('GET', path, { signal, timeoutMs: TIMEOUT_MS })).body;
+      return await get(client, path, { signal, timeoutMs: TIMEOUT_MS });
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;
@@ -32,10 +33,10 @@ export async function discover(
   const roots =
     group === ''
       ? ['/api/v1']
-      : versionsOf(await get(`/apis/${group}`)).map((version) => `/apis/${group}/${version}`);
+      : versionsOf(await read(`/apis/${group}`)).map((version) => `/apis/${group}/${version}`);
   // The group's preferred version need not serve every one of its resources.
   for (const root of roots) {
-    const resources = readObjects(valueAt(await get(root), ['resources']), 'resources');
+    const resources = readObjects(valueAt(await read(root), ['resources']), 'resources');
     if (resources.some(({ name }) => name === plural)) return root;
   }
   return undefined;

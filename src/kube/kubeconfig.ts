@@ -7,7 +7,8 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { type Cluster, newClusters, newUsers, type User } from '@kubernetes/client-node/dist/config_types.js';
 import { parse } from 'yaml';
 import { decode } from '../files/encoding.js';
-import { InputError, messageOf } from '../model/errors.js';
+import { causeOf } from '../files/read.js';
+import { InputError } from '../model/errors.js';
 import {
   isAbsent,
   isObject,
@@ -18,6 +19,7 @@ import {
   readStrings,
 } from '../model/json.js';
 import { listSome } from '../model/text.js';
+import { proxyFromEnv } from './proxy-env.js';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -57,7 +59,7 @@ export function findTarget(
   const files = options.kubeconfig === undefined ? defaultFiles(env) : [options.kubeconfig];
   const configs = files.map(readConfig);
   const name = options.context ?? configs.find((config) => config.currentContext)?.currentContext;
-  if (name !== undefined) return selectContext(name, configs, files);
+  if (name !== undefined) return selectContext(name, configs, files, env);
   if (options.kubeconfig !== undefined) {
     throw new InputError(`kubeconfig ${options.kubeconfig}: no current-context is set; pass --context`);
   }
@@ -75,7 +77,7 @@ function inFile<T>(file: string, read: () => T): T {
     return read();
   } catch (error) {
     // Only the first line: a YAML error goes on to quote the file, which holds secrets.
-    const [problem = ''] = messageOf(error).split('\n');
+    const [problem = ''] = causeOf(error).split('\n');
     throw new InputError(`kubeconfig ${file}: ${problem.replace(/:$/, '')}`);
   }
 }
@@ -102,7 +104,12 @@ function readConfig(file: string): Config {
   });
 }
 
-function selectContext(name: string, configs: readonly Config[], files: readonly string[]): Target {
+function selectContext(
+  name: string,
+  configs: readonly Config[],
+  files: readonly string[],
+  env: NodeJS.ProcessEnv,
+): Target {
   // The first file to define a name wins.
   const find = (section: 'cluster' | 'context' | 'user', wanted: string): Entry => {
     const entries = configs.flatMap((config) => config[section]);
@@ -120,7 +127,7 @@ function selectContext(name: string, configs: readonly Config[], files: readonly
   const cluster = find('cluster', clusterName ?? '');
   const user = userName === undefined ? undefined : find('user', userName);
   return {
-    cluster: inFile(cluster.file, () => readCluster(cluster)),
+    cluster: inFile(cluster.file, () => readCluster(cluster, env)),
     ...(user ? inFile(user.file, () => readUser(user)) : { user: { name: '' } }),
     namespace,
   };
@@ -136,7 +143,7 @@ function withAbsolutePaths({ file, value }: Entry, keys: readonly string[]): Rec
   return fields;
 }
 
-function readCluster(entry: Entry): Cluster {
+function readCluster(entry: Entry, env: NodeJS.ProcessEnv): Cluster {
   const fields = withAbsolutePaths(entry, ['certificate-authority']);
   const given = readString(fields.server, `cluster "${entry.name}" server`);
   if (given === undefined) throw new Error(`cluster "${entry.name}" has no server`);
@@ -144,6 +151,10 @@ function readCluster(entry: Entry): Cluster {
   if (!/^https?:/i.test(server) || !URL.canParse(server)) {
     throw new Error(`cluster "${entry.name}": server "${given}" is not an http or https URL`);
   }
+  const proxy = readString(fields['proxy-url'], 'proxy-url') ?? proxyFromEnv(server, env);
+  if (proxy !== undefined && !URL.canParse(proxy))
+    throw new Error(`cluster "${entry.name}": the proxy is not a URL`);
+  fields['proxy-url'] = proxy;
   return newClusters([{ name: entry.name, cluster: { ...fields, server } }])[0] as Cluster;
 }
 

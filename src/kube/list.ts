@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { readArray, readString, requireString, valueAt } from '../model/json.js';
-import { hasStatus, type KubeClient, type Query } from './client.js';
+import { hasStatus, type KubeClient, type Query, type RequestOptions } from './client.js';
 
 /** A page of full-size nodes is about 1.5 MB, so parsing one holds up no review for long. */
 const PAGE_SIZE = 100;
 const MAX_RESTARTS = 3;
+const MAX_RETRIES = 5;
 
 export interface ListOptions<T> {
   /** Called as each page arrives, so that only what it returns is kept. Undefined drops the object. */
@@ -42,7 +44,7 @@ async function listPages<T>(client: KubeClient, path: string, options: ListOptio
   // A function of its own, so that the raw page is garbage before the next one is asked for.
   const readPage = async (token: string | undefined) => {
     const query = { ...options.query, limit: pageSize, continue: token };
-    const { body } = await client.request('GET', path, { query, signal });
+    const body = await get(client, path, { query, signal });
     // Required, so that a gateway's login page is never taken for an empty list.
     const resourceVersion = requireString(
       valueAt(body, ['metadata', 'resourceVersion']),
@@ -61,6 +63,18 @@ async function listPages<T>(client: KubeClient, path: string, options: ListOptio
     page = await readPage(page.next);
   }
   return { items, resourceVersion: page.resourceVersion };
+}
+
+/** The body of a GET. An API server that is busy, or has just started, answers 429 and is asked again. */
+export async function get(client: KubeClient, path: string, options: RequestOptions): Promise<unknown> {
+  for (let retries = 0; ; retries++) {
+    try {
+      return (await client.request('GET', path, options)).body;
+    } catch (error) {
+      if (!hasStatus(error, 429) || retries === MAX_RETRIES) throw error;
+      await sleep(1000, undefined, { signal: options.signal });
+    }
+  }
 }
 
 /** The name and namespace of any API object. */

@@ -130,7 +130,7 @@ t.test('a silent watch is given up', async (t) => {
 });
 
 t.test('an expired continue token restarts the list, and a failed list changes nothing', async (t) => {
-  const statuses = [410, 500];
+  const statuses = [429, 410, 500];
   const s = await scene(t, ['a', 'b', 'c'], {
     intercept: (_, response, url) =>
       url.searchParams.get('continue') === '2' &&

@@ -63,7 +63,7 @@ for (const name of ['bom', 'utf16le', 'utf16be']) {
 }
 
 for (const [name, message] of [
-  ['missing', /missing: ENOENT/],
+  ['missing', /missing: no such file or directory$/],
   ['empty', /empty: no current-context is set; pass --context$/],
   ['broken', /^(?![^]*hunter2).*broken: .* at line 3, column 1$/],
   ['text', /text: must be a map with clusters and contexts$/],
