@@ -3,7 +3,7 @@ import { createReadStream, readdirSync, readFileSync, realpathSync, type Stats, 
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { InputError, messageOf } from '../model/errors.js';
-import { Source, STDIN } from './source.js';
+import { Source, STDIN, STDIN_NAME } from './source.js';
 
 const MAX_FILE_MIB = 256;
 export const MAX_FILE_BYTES = MAX_FILE_MIB * 2 ** 20;
@@ -39,7 +39,7 @@ async function readBytes(path: string): Promise<Buffer> {
   if (path === STDIN) {
     if (stdinTaken) throw new InputError('standard input can be read only once; give `-` to one option');
     stdinTaken = true;
-    return readStream(process.stdin, '<stdin>');
+    return readStream(process.stdin, STDIN_NAME);
   }
   const stats = statSync(path);
   // A pipe, as from `<(kubectl get ...)`, has no size to ask for.

@@ -1,6 +1,7 @@
 import { decode, type Encoding } from './encoding.js';
 
 export const STDIN = '-';
+export const STDIN_NAME = '<stdin>';
 
 /** A decoded file. Its text keeps the line ends as they were saved. */
 export class Source {
@@ -14,7 +15,7 @@ export class Source {
     readonly path: string,
     bytes: Buffer,
   ) {
-    this.name = path === STDIN ? '<stdin>' : path;
+    this.name = path === STDIN ? STDIN_NAME : path;
     ({ text: this.text, encoding: this.encoding } = decode(bytes, this.name));
   }
 
