@@ -4,6 +4,8 @@ import { type Matcher, matchesWorkload } from './matcher.js';
 import type { Workload } from './workload.js';
 
 export const CCM = 'cloud-controller-manager';
+/** Leaves the initialising of nodes to cloud-node-manager. */
+export const AZURE_CCM = 'azure-cloud-controller-manager';
 export const CNI = 'cni';
 export const AUTOSCALER = 'autoscaler';
 export const NODE_STORAGE = 'node-storage';
@@ -33,7 +35,7 @@ export const BUILT_IN_COMPONENTS: readonly Component[] = [
     names: ['cloud-node-manager', 'cloud-node-manager-windows'],
     images: ['azure-cloud-node-manager'],
   },
-  { name: 'azure-cloud-controller-manager', images: ['azure-cloud-controller-manager'] },
+  { name: AZURE_CCM, images: [AZURE_CCM] },
   {
     name: 'cilium',
     shape: 'daemon',
@@ -200,7 +202,7 @@ export class ComponentCatalogue {
     const fitting = found.filter(({ shape }) => shape === undefined || shape === workload.kind.shape);
     const names = new Set(fitting.flatMap((component) => [component.name, ...(component.also ?? [])]));
     // Azure labels its per-node manager as part of the controller manager.
-    if (names.has('cloud-node-manager')) names.delete(CCM);
+    if (names.has('cloud-node-manager') || names.has(AZURE_CCM)) names.delete(CCM);
     if (names.has('longhorn-csi-plugin')) names.delete(NODE_STORAGE);
     return [...names];
   }

@@ -1,3 +1,4 @@
+import type { Taint } from './kubernetes.js';
 import { OS_LABEL } from './labels.js';
 
 /** A node label that marks where an agent cannot work. */
@@ -13,6 +14,8 @@ export interface Fence {
   readonly stops?: 'linux' | 'windows';
   /** Depends on what the image was built for, which the author knows better than we do. */
   readonly platform?: boolean;
+  /** The taint that makes this architecture a fence. */
+  readonly taint?: Taint;
   readonly virtual?: boolean;
 }
 

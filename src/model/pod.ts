@@ -173,3 +173,7 @@ function readExtendedResources(containers: readonly JsonObject[]): string[] {
   enforceLimit('tolerations', names.length);
   return names;
 }
+
+export function isCritical({ priorityClassName }: Pod): boolean {
+  return priorityClassName === 'system-node-critical' || priorityClassName === 'system-cluster-critical';
+}

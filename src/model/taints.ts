@@ -34,6 +34,8 @@ export interface StartupTaint {
   readonly declared?: boolean;
   /** A gate removes it, whether or not a remover runs. */
   readonly gated?: boolean;
+  /** Its remover has other work, and touches the taint only where an admin has set that up. */
+  readonly optIn?: boolean;
   /** Widespread enough to tolerate before it is seen. */
   readonly common?: boolean;
   /** Says only that the node has no pod network yet. */
@@ -59,7 +61,7 @@ export const BUILT_IN_STARTUP_TAINTS: readonly StartupTaint[] = [
   {
     key: 'node.kubernetes.io/network-unavailable',
     effect: 'NoSchedule',
-    removedBy: [CNI, CCM],
+    removedBy: [CNI],
     common: true,
     podNetwork: true,
   },
@@ -80,7 +82,13 @@ export const BUILT_IN_STARTUP_TAINTS: readonly StartupTaint[] = [
     common: true,
   },
   { key: NODEPREP, effect: 'NoSchedule', removedBy: ['nodeprep-controller'] },
-  { key: 'cni.istio.io/not-ready', removedBy: ['istiod'], waitsFor: ['istio-cni-node'], podNetwork: true },
+  {
+    key: 'cni.istio.io/not-ready',
+    removedBy: ['istiod'],
+    waitsFor: ['istio-cni-node'],
+    optIn: true,
+    podNetwork: true,
+  },
   csi('ebs.csi.aws.com', 'ebs-csi-node'),
   csi('efs.csi.aws.com', 'efs-csi-node'),
   csi('fsx.csi.aws.com', 'fsx-csi-node'),
@@ -93,8 +101,8 @@ export const BUILT_IN_STARTUP_TAINTS: readonly StartupTaint[] = [
     owner: 'gardener-resource-manager',
     waitsFor: ['gardener-critical-component'],
   },
-  { key: 'readiness.k8s.io/*', removedBy: ['node-readiness-controller'] },
-  { key: `${NIDHOGG_PREFIX}*`, removedBy: ['nidhogg'] },
+  { key: 'readiness.k8s.io/*', removedBy: ['node-readiness-controller'], optIn: true },
+  { key: `${NIDHOGG_PREFIX}*`, removedBy: ['nidhogg'], optIn: true },
   { key: 'startup-taint.cluster-autoscaler.kubernetes.io/*' },
   { key: 'ignore-taint.cluster-autoscaler.kubernetes.io/*' },
 ];

@@ -35,17 +35,27 @@ export function matchesGlob(pattern: string, text: string): boolean {
   return text.length - position >= tail.length && text.endsWith(tail);
 }
 
-export function editDistance(a: string, b: string): number {
-  let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
-  for (let i = 0; i < a.length; i++) {
-    const current = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      const substitution = (previous[j] ?? 0) + (a[i] === b[j] ? 0 : 1);
-      current.push(Math.min(substitution, (previous[j + 1] ?? 0) + 1, (current[j] ?? 0) + 1));
+/** Levenshtein distance, or `limit` as soon as it is known to be at least that. */
+export function editDistance(a: string, b: string, limit = Infinity): number {
+  // Label keys and node names share long prefixes.
+  let start = 0;
+  while (start < a.length && a[start] === b[start]) start++;
+  const row: number[] = [];
+  for (let j = start; j <= b.length; j++) row.push(j - start);
+  for (let i = start; i < a.length; i++) {
+    let diagonal = i - start;
+    let left = (row[0] = diagonal + 1);
+    let least = left;
+    for (let j = 1; j < row.length; j++) {
+      const above = row[j] ?? 0;
+      const same = a.charCodeAt(i) === b.charCodeAt(start + j - 1);
+      left = row[j] = Math.min(diagonal + (same ? 0 : 1), above + 1, left + 1);
+      least = Math.min(least, left);
+      diagonal = above;
     }
-    previous = current;
+    if (least >= limit) return limit;
   }
-  return previous[b.length] ?? 0;
+  return row.at(-1) ?? 0;
 }
 
 /** The candidate that `text` is most likely a slip for, if any is near enough. */
@@ -56,7 +66,7 @@ export function closest(text: string, candidates: Iterable<string>): string | un
   let limit = Math.max(2, Math.floor(text.length / 5)) + 1;
   for (const candidate of candidates) {
     if (Math.abs(candidate.length - text.length) >= limit) continue;
-    const distance = editDistance(lower, candidate.toLowerCase());
+    const distance = editDistance(lower, candidate.toLowerCase(), limit);
     if (distance < limit && distance < Math.max(text.length, candidate.length))
       [best, limit] = [candidate, distance];
   }

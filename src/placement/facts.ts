@@ -1,0 +1,168 @@
+import type { Fence } from '../model/fences.js';
+import {
+  ARCH_LABEL,
+  CONTROL_PLANE_LABELS,
+  ELASTIC_LABEL_PREFIXES,
+  ETCD_LABEL,
+  MANAGED_POOL_LABELS,
+  WORKER_LABEL,
+} from '../model/labels.js';
+import type { PlacementRules } from '../model/rules.js';
+import type { TaintClass } from '../model/taints.js';
+import { matchesGlob } from '../model/text.js';
+import type { NodeIndex } from './node-index.js';
+import type { NodeSet } from './node-set.js';
+import type { TaintColumn } from './posting.js';
+import { selectNodes } from './selectors.js';
+import type { ClusterView } from './view.js';
+
+export interface ClusterTaint {
+  readonly column: TaintColumn;
+  readonly class: TaintClass;
+  readonly protected: boolean;
+}
+
+export interface ClusterFence {
+  readonly fence: Fence;
+  readonly nodes: NodeSet;
+  /** The provider can add such nodes at any time. */
+  readonly growable: boolean;
+}
+
+/** What holds for the nodes whichever workload is in question. Each part is worked out on first use. */
+export class ClusterFacts {
+  readonly #index: NodeIndex;
+  readonly #poolStartupKeys: ReadonlySet<string>;
+  #taints: ClusterTaint[] | undefined;
+  #fences: ClusterFence[] | undefined;
+  #controlPlane: NodeSet | undefined;
+  #workers: NodeSet | undefined;
+  #growth: { sign: string | undefined } | undefined;
+  #started: boolean | undefined;
+
+  constructor(
+    view: ClusterView,
+    readonly rules: PlacementRules,
+    readonly revision: number,
+  ) {
+    this.#index = view.nodes;
+    const pools = [...view.nodePools.values()];
+    this.#poolStartupKeys = new Set(pools.flatMap((pool) => pool.startupTaints.map(({ key }) => key)));
+  }
+
+  classOf(key: string): TaintClass {
+    const known = this.rules.taints.classOf(key);
+    return known === 'durable' && this.#poolStartupKeys.has(key) ? 'startup' : known;
+  }
+
+  isProtected(key: string): boolean {
+    return this.rules.protectedTaints.some((pattern) => matchesGlob(pattern, key));
+  }
+
+  /** Sorted, so that replicas give the same answer whatever order they met the nodes in. */
+  get taints(): readonly ClusterTaint[] {
+    return (this.#taints ??= [...this.#index.taints()]
+      .sort((a, b) => ((a.key === b.key ? a.effect < b.effect : a.key < b.key) ? -1 : 1))
+      .map((column) => ({
+        column,
+        class: this.classOf(column.key),
+        protected: this.isProtected(column.key),
+      })));
+  }
+
+  get controlPlane(): NodeSet {
+    return (this.#controlPlane ??= this.#index.none.or(
+      CONTROL_PLANE_LABELS.map((key) => this.#withRole(key)),
+    ));
+  }
+
+  /** The spelling that most control-plane nodes carry. */
+  get controlPlaneLabel(): string {
+    const sizeOf = (key: string): number => this.#index.label(key)?.all.size ?? 0;
+    return CONTROL_PLANE_LABELS.reduce((best, key) => (sizeOf(key) > sizeOf(best) ? key : best));
+  }
+
+  get workers(): NodeSet {
+    return (this.#workers ??= this.#index.all
+      .minus([this.controlPlane, this.#withRole(ETCD_LABEL)])
+      .or([this.#withRole(WORKER_LABEL)]));
+  }
+
+  /** Whether any node has shed all its startup taints. */
+  get started(): boolean {
+    const starting = (): TaintColumn['all'][] =>
+      this.taints.filter((taint) => taint.class === 'startup').map(({ column }) => column.all);
+    return (this.#started ??= !this.#index.all.minus(starting()).isEmpty);
+  }
+
+  /** Those that stand on a node, or may at any time. */
+  get fences(): readonly ClusterFence[] {
+    return (this.#fences ??= [...this.rules.fences, ...this.#architectureFences()]
+      .map((fence) => ({
+        fence,
+        nodes: selectNodes(this.#index, [{ key: fence.key, operator: 'In', values: fence.values }]),
+        growable: fence.grownBy !== undefined && this.#labelUnder(fence.grownBy) !== undefined,
+      }))
+      .filter(({ nodes, growable }) => growable || !nodes.isEmpty));
+  }
+
+  /** What on the nodes shows that the cluster can grow more. */
+  get signOfGrowth(): string | undefined {
+    return (this.#growth ??= { sign: this.#findSignOfGrowth() }).sign;
+  }
+
+  #findSignOfGrowth(): string | undefined {
+    const label =
+      MANAGED_POOL_LABELS.find((key) => this.#index.label(key)) ?? this.#labelUnder(ELASTIC_LABEL_PREFIXES);
+    if (label) return `label ${label}`;
+    if (this.fences.some(({ fence, nodes }) => fence.virtual && !nodes.isEmpty)) return 'virtual nodes';
+    // Cluster API annotates every node that it manages, so a few tell as much as all.
+    const sample = [...this.controlPlane.nodes(3), ...this.workers.nodes(10)];
+    const managed = sample.some((node) =>
+      [...node.annotations.keys()].some((key) => key.startsWith('cluster.x-k8s.io/')),
+    );
+    return managed ? 'Cluster API' : undefined;
+  }
+
+  #withRole(key: string): NodeSet {
+    return selectNodes(this.#index, [
+      { key, operator: 'Exists' },
+      { key, operator: 'NotIn', values: ['false'] },
+    ]);
+  }
+
+  #labelUnder(prefixes: readonly string[]): string | undefined {
+    for (const { key } of this.#index.labels())
+      if (prefixes.some((prefix) => key.startsWith(prefix))) return key;
+    return undefined;
+  }
+
+  /** An architecture is a fence when all its nodes carry a taint that names it. */
+  #architectureFences(): Fence[] {
+    const fences: Fence[] = [];
+    for (const [arch, nodes] of this.#index.label(ARCH_LABEL)?.byValue ?? []) {
+      const own = this.taints.find(({ column }) => {
+        const tainted =
+          column.byValue.get(arch) ?? (column.key === ARCH_LABEL ? column.byValue.get('') : undefined);
+        return tainted && this.#index.all.and(nodes).minus([tainted]).isEmpty;
+      });
+      if (!own) continue;
+      const taint = { key: own.column.key, value: arch, effect: own.column.effect };
+      const related = ['beta.kubernetes.io/arch'];
+      fences.push({ name: arch, key: ARCH_LABEL, values: [arch], related, platform: true, taint });
+    }
+    return fences.sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+}
+
+const known = new WeakMap<ClusterView, ClusterFacts>();
+
+export function factsOf(view: ClusterView, rules: PlacementRules): ClusterFacts {
+  // Both only ever grow, so their sum changes when either does.
+  const revision = view.nodes.revision + view.nodePools.revision;
+  let facts = known.get(view);
+  if (facts?.revision !== revision || facts.rules !== rules) {
+    known.set(view, (facts = new ClusterFacts(view, rules, revision)));
+  }
+  return facts;
+}

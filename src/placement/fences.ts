@@ -1,0 +1,51 @@
+import type { Fence } from '../model/fences.js';
+import { isCritical, type Pod } from '../model/pod.js';
+import type { Workload } from '../model/workload.js';
+import type { ClusterFacts, ClusterFence } from './facts.js';
+import { isExplicit, isPositive, prefersOn, selectorsOf, selectsOn } from './intent.js';
+import type { NodeSet } from './node-set.js';
+import { toleratesTaint } from './tolerations.js';
+
+function mentions(workload: Workload, authored: Pod, fence: Fence): boolean {
+  const named = (key: string): boolean =>
+    selectsOn(authored, key) ||
+    prefersOn(authored, key) ||
+    authored.tolerations.some((toleration) => toleration.key === key) ||
+    (workload.nodeFilter?.some((requirement) => requirement.key === key) ?? false);
+  if (named(fence.key) || fence.related?.some(named)) return true;
+  // Taints for an OS or an architecture have no standard key, but their value gives them away.
+  return (
+    fence.platform === true &&
+    authored.tolerations.some(({ value = '' }) => fence.values.includes(value.toLowerCase()))
+  );
+}
+
+/** An explicit selector that reaches only Windows nodes, say, was written for them. */
+function aimsAt(workload: Workload, authored: Pod, matched: NodeSet, fenced: NodeSet): boolean {
+  if (!matched.intersects(fenced) || !matched.minus([fenced]).isEmpty) return false;
+  return isExplicit(selectorsOf(authored)) || (workload.nodeFilter?.some(isPositive) ?? false);
+}
+
+/** Nodes stop working without their network or storage plugin, so one that runs on an architecture stays there. */
+function isRelied(workload: Workload, authored: Pod, { taint }: Fence, facts: ClusterFacts): boolean {
+  if (!taint || !toleratesTaint(authored.tolerations, taint)) return false;
+  return isCritical(authored) || facts.rules.components.identify(workload).length > 0;
+}
+
+/** The fences that bind this template, each with the matched nodes behind it. */
+export function fencesFor(
+  workload: Workload,
+  authored: Pod,
+  matched: NodeSet,
+  facts: ClusterFacts,
+): ClusterFence[] {
+  const binding: ClusterFence[] = [];
+  for (const { fence, nodes, growable } of facts.fences) {
+    if (fence.stops && fence.stops !== (authored.windows ? 'windows' : 'linux')) continue;
+    if (!growable && !matched.intersects(nodes)) continue;
+    if (mentions(workload, authored, fence) || isRelied(workload, authored, fence, facts)) continue;
+    if (fence.platform && aimsAt(workload, authored, matched, nodes)) continue;
+    binding.push({ fence, nodes: matched.and(nodes), growable });
+  }
+  return binding;
+}
