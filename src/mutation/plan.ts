@@ -1,0 +1,80 @@
+// What a fresh patch adds.
+import type { Fence } from '../model/fences.js';
+import type { Requirement } from '../model/kubernetes.js';
+import { CONTROL_PLANE_LABELS } from '../model/labels.js';
+import type { Pod } from '../model/pod.js';
+import { isEmptyTerm } from '../model/scheduling.js';
+import { replicaShortage } from '../placement/capacity.js';
+import { prefersOn, requiresControlPlane, selectsOn } from '../placement/intent.js';
+import { type Additions, includes, NOTHING } from './additions.js';
+import { MOST_TOLERATIONS } from './record.js';
+import type { Subject } from './subject.js';
+import { missingTolerations } from './tolerations.js';
+
+export const fenceRequirement = ({ key, values }: Fence): Requirement => ({ key, operator: 'NotIn', values });
+
+function lacks(pod: Pod, requirement: Requirement): boolean {
+  return (
+    pod.required?.some((term) => !isEmptyTerm(term) && !includes(term.matchExpressions, requirement)) ?? true
+  );
+}
+
+/** Whether every replica, and a rollout, still find a node. */
+function hasRoom({ workload, view, placement }: Subject, unpinned: Subject): boolean {
+  if (placement.viable.isEmpty) return false;
+  // A pin to nodes that are all cordoned, say, would stop a pod that can run elsewhere today.
+  if (placement.placed.isEmpty && !unpinned.placement.placed.isEmpty) return false;
+  return workload.kind.shape === 'daemon' || !replicaShortage(workload, view, placement.viable);
+}
+
+function planPin(
+  subject: Subject,
+  tolerant: Subject,
+  mayRequire: boolean,
+): Pick<Additions, 'required' | 'preferred'> {
+  const { authored, workload, placement } = subject;
+  // An author who selects on the label has already said where the pod goes.
+  if (CONTROL_PLANE_LABELS.some((key) => selectsOn(authored, key))) return NOTHING;
+  const key =
+    CONTROL_PLANE_LABELS.find((each) => selectsOn(workload.pod, each)) ?? placement.facts.controlPlaneLabel;
+  const pin: Requirement = { key, operator: 'Exists' };
+  const preference = { weight: 100, preference: { matchExpressions: [pin] } };
+  if (!lacks(workload.pod, pin) || includes(workload.pod.preferred, preference)) return NOTHING;
+  if (mayRequire && hasRoom(tolerant.with({ ...NOTHING, required: [pin] }), tolerant))
+    return { required: [pin], preferred: [] };
+  if (CONTROL_PLANE_LABELS.some((each) => prefersOn(workload.pod, each))) return NOTHING;
+  return { required: [], preferred: [preference] };
+}
+
+function planFences(subject: Subject, patched: Subject): Requirement[] {
+  const { workload } = subject;
+  const { fences, selectors } = patched.placement;
+  const needed = fences.filter(({ nodes, growable }) =>
+    workload.kind.shape === 'daemon'
+      ? !nodes.isEmpty || (growable && !requiresControlPlane(selectors))
+      : // A replica is fenced only from where our own tolerations would take it.
+        nodes.and(patched.placement.viable).size > nodes.and(subject.placement.viable).size,
+  );
+  return needed
+    .map(({ fence }) => fenceRequirement(fence))
+    .filter((requirement) => lacks(workload.pod, requirement));
+}
+
+/** What the workload's role gets and its template lacks. With `mayRequirePin` false, the pin is only preferred. */
+export function planAdditions(subject: Subject, mayRequirePin = true): Additions {
+  const { role, record } = subject;
+  if (role === 'ordinary') return NOTHING;
+  const tolerations = missingTolerations(subject).slice(
+    0,
+    Math.max(0, MOST_TOLERATIONS - record.tolerations.length),
+  );
+  const tolerant: Additions = { ...NOTHING, tolerations };
+  if (role !== 'node-agent' && role !== 'control-plane') return tolerant;
+  // A daemon's fences follow from its selectors alone.
+  if (role === 'node-agent' && subject.workload.kind.shape === 'daemon')
+    return { ...tolerant, required: planFences(subject, subject) };
+
+  const pin = role === 'control-plane' ? planPin(subject, subject.with(tolerant), mayRequirePin) : NOTHING;
+  const pinned: Additions = { tolerations, required: pin.required, preferred: pin.preferred };
+  return { ...pinned, required: [...pin.required, ...planFences(subject, subject.with(pinned))] };
+}

@@ -1,0 +1,76 @@
+// The annotation foothold.dev/added: a stored format that every later release must read.
+import { MalformedError, TooLargeError } from '../model/errors.js';
+import { isObject, type JsonObject, readObject, valueAt } from '../model/json.js';
+import type { Kind } from '../model/kinds.js';
+import { ANNOTATIONS } from '../model/labels.js';
+import { readPreferredTerms, readRequirements, readTolerations } from '../model/scheduling.js';
+import { readWorkload, type Workload } from '../model/workload.js';
+import { type Additions, foundIn, NOTHING } from './additions.js';
+
+const VERSION = 1;
+/** Foothold never adds more, and each is compared with every entry of the template. */
+export const MOST_TOLERATIONS = 200;
+export const MOST_REQUIREMENTS = 50;
+
+/** Undefined if it is missing or unreadable. */
+export function parseRecord(text: string | undefined): Additions | undefined {
+  if (text === undefined) return undefined;
+  try {
+    const record: unknown = JSON.parse(text);
+    if (!isObject(record) || record.v !== VERSION) return undefined;
+    const additions = {
+      tolerations: readTolerations(record.tolerations, 'tolerations'),
+      required: readRequirements(record.required, 'required'),
+      preferred: readPreferredTerms(record.preferred, 'preferred'),
+    };
+    return isRecordable(additions) ? additions : undefined;
+  } catch (error) {
+    if (error instanceof SyntaxError || error instanceof MalformedError) return undefined;
+    throw error;
+  }
+}
+
+export function isRecordable({ tolerations, required, preferred }: Additions): boolean {
+  return tolerations.length <= MOST_TOLERATIONS && required.length + preferred.length <= MOST_REQUIREMENTS;
+}
+
+export function formatRecord({ tolerations, required, preferred }: Additions): string {
+  return JSON.stringify({ v: VERSION, tolerations, required, preferred });
+}
+
+/** What Foothold has added to this workload; nothing if the record is missing or unreadable. */
+export function recordOf(workload: Workload): Additions {
+  return parseRecord(workload.annotations.get(ANNOTATIONS.added)) ?? NOTHING;
+}
+
+const ANNOTATIONS_PATH = ['metadata', 'annotations'];
+const ANNOTATION_BYTES = 256 * 1024;
+
+/** The API server refuses an object whose annotations, ours included, pass its limit. */
+export function fitsAnnotations(object: JsonObject, record: string): boolean {
+  const annotations = {
+    ...readObject(valueAt(object, ANNOTATIONS_PATH), 'metadata.annotations'),
+    [ANNOTATIONS.added]: record,
+  };
+  const texts = Object.entries<unknown>(annotations)
+    .flat()
+    .filter((text) => typeof text === 'string');
+  // A UTF-16 unit takes at most three bytes.
+  if (texts.reduce((sum, text) => sum + text.length, 0) * 3 <= ANNOTATION_BYTES) return true;
+  return new TextEncoder().encode(texts.join('')).length <= ANNOTATION_BYTES;
+}
+
+/** Leaves out what the author has since written into the manifest, as `kubectl apply` recorded it. */
+export function notAppliedByAuthor(additions: Additions, object: JsonObject, kind: Kind): Additions {
+  const text = valueAt(object, [...ANNOTATIONS_PATH, 'kubectl.kubernetes.io/last-applied-configuration']);
+  if (typeof text !== 'string') return additions;
+  try {
+    const applied = readWorkload(JSON.parse(text), kind);
+    // A manifest that carries the record is a copy of the live object.
+    return applied.annotations.has(ANNOTATIONS.added) ? additions : foundIn(applied.pod, additions, false);
+  } catch (error) {
+    if (error instanceof SyntaxError || error instanceof MalformedError || error instanceof TooLargeError)
+      return additions;
+    throw error;
+  }
+}

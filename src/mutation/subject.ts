@@ -1,0 +1,51 @@
+import type { Pod } from '../model/pod.js';
+import type { Namespace } from '../model/surroundings.js';
+import type { Role, Workload } from '../model/workload.js';
+import { Placement } from '../placement/placement.js';
+import type { ClusterView } from '../placement/view.js';
+import type { Policy } from '../policy/policy.js';
+import { type Additions, combine, withAdditions, withoutAdditions } from './additions.js';
+import { recordOf } from './record.js';
+import { roleOf } from './roles.js';
+
+/** One workload in one cluster: what the planner and every check start from. */
+export class Subject {
+  /** The template without Foothold's own additions. */
+  readonly authored: Pod;
+  readonly components: readonly string[];
+  readonly role: Role;
+  #placement: Placement | undefined;
+
+  constructor(
+    readonly workload: Workload,
+    readonly view: ClusterView,
+    readonly policy: Policy,
+    readonly record: Additions = recordOf(workload),
+    before?: Subject,
+  ) {
+    this.authored = before?.authored ?? withoutAdditions(workload.pod, record);
+    this.components = before?.components ?? policy.components.identify(workload);
+    this.role = before?.role ?? roleOf(workload, this.authored, this.components, view, policy);
+  }
+
+  get placement(): Placement {
+    return (this.#placement ??= new Placement(this.workload, this.view, this.policy, this.authored));
+  }
+
+  get namespace(): Namespace | undefined {
+    return this.view.namespaces.get(this.workload.namespace);
+  }
+
+  /** The same workload once patched. */
+  with(additions: Additions): Subject {
+    const pod = withAdditions(this.workload.pod, additions);
+    if (pod === this.workload.pod) return this;
+    return new Subject(
+      { ...this.workload, pod },
+      this.view,
+      this.policy,
+      combine(this.record, additions),
+      this,
+    );
+  }
+}
