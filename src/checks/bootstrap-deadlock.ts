@@ -1,0 +1,40 @@
+import { type Deadlock, describeLink, findDeadlock } from '../analysis/cold-start.js';
+import { isStarter } from '../analysis/wait-graph.js';
+import { describeWorkload, podField, type Workload } from '../model/workload.js';
+import { doubtAboutWorkload } from './certainty.js';
+import type { Check } from './check.js';
+import { addTolerations } from './wording.js';
+
+/** What breaks the cycle, as told to the author of `workload`. */
+export function deadlockFix({ chain, cure }: Deadlock, workload?: Workload): string {
+  if (cure) {
+    const fix = addTolerations(cure.workload, cure.tolerations);
+    return cure.workload === workload ? fix : `in ${describeWorkload(cure.workload)}, ${fix}`;
+  }
+  const offNetwork = chain.find(({ reason }) => reason === 'pod-network')?.from.actor;
+  return offNetwork && isStarter(offNetwork)
+    ? `in ${describeWorkload(offNetwork.workload)}, set ${podField(offNetwork.workload, 'hostNetwork')}: true`
+    : 'run one of these outside the cluster, or on nodes that start without these taints';
+}
+
+export const bootstrapDeadlock: Check = {
+  code: 'bootstrap-deadlock',
+  needsNodes: true,
+  run(subject) {
+    const { workload, components, view } = subject;
+    const deadlock = components.length > 0 ? findDeadlock(subject.placement, components, view) : undefined;
+    if (!deadlock) return undefined;
+    const own = deadlock.cure?.workload === workload;
+    const keys = deadlock.cure?.tolerations.map(({ key }) => key).join(', ') ?? '';
+    return {
+      severity: own ? 'error' : 'warning',
+      doubt: own ? doubtAboutWorkload(subject) : undefined,
+      field: podField(workload, 'tolerations'),
+      message: own
+        ? `${describeWorkload(workload)} would deadlock a cold start, as it does not tolerate ${keys}`
+        : `${describeWorkload(workload)} is part of a cycle that would deadlock a cold start`,
+      evidence: deadlock.chain.map((link, index) => (index === 0 ? '' : '-> ') + describeLink(link)),
+      fix: deadlockFix(deadlock, workload),
+    };
+  },
+};

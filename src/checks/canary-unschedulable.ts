@@ -1,0 +1,103 @@
+import { formatRequirement } from '../model/format.js';
+import type { Node } from '../model/node.js';
+import { count, listSome } from '../model/text.js';
+import { type Canary, describeWorkload, scaled } from '../model/workload.js';
+import { someNodes } from '../mutation/describe.js';
+import type { NodeSet } from '../placement/node-set.js';
+import { blockages, postingsOf } from '../placement/obstacles.js';
+import { filterNodes } from '../placement/placement.js';
+import { doubtOf } from './certainty.js';
+import type { Check } from './check.js';
+import { blockageEvidence, describeSelectors } from './wording.js';
+
+const CANARY = 'spec.strategy.canary';
+
+/** The fewest nodes that the controller may end up with. Nodes that do not fit use up their group's quota too. */
+function unluckiestPick(
+  { nodeAntiAffinityKeys }: Canary,
+  needed: number,
+  fit: NodeSet,
+  unfit: NodeSet,
+): number {
+  if (nodeAntiAffinityKeys.length === 0) return fit.size;
+  const groups = new Map<string, { fit: number; unfit: number }>();
+  const groupOf = (node: Node): { fit: number; unfit: number } => {
+    const id = nodeAntiAffinityKeys.map((key) => node.labels.get(key) ?? '').join('$');
+    const group = groups.get(id) ?? { fit: 0, unfit: 0 };
+    groups.set(id, group);
+    return group;
+  };
+  for (const node of fit.nodes()) groupOf(node).fit++;
+  for (const node of unfit.nodes()) groupOf(node).unfit++;
+  const quota = Math.ceil(needed / groups.size);
+  return [...groups.values()].reduce(
+    (sum, group) => sum + Math.min(group.fit, Math.max(0, quota - group.unfit)),
+    0,
+  );
+}
+
+export const canaryUnschedulable: Check = {
+  code: 'canary-unschedulable',
+  needsNodes: true,
+  run(subject) {
+    const { workload, view } = subject;
+    const { canary } = workload;
+    // With no pod at all, another check has the better message.
+    if (!canary || subject.placement.viable.isEmpty) return undefined;
+    const { selected, matched, viable, durableObstacles, selectors } = subject.placement;
+    const needed = scaled(canary.replicas, viable.size, Math.ceil);
+    if (needed <= 0) return undefined;
+
+    // The controller picks by the template alone, and ignores spec.selector.
+    const candidates = filterNodes(view.nodes, canary.nodeSelector, view.nodes.all);
+    const fit = candidates.and(selected).minus(postingsOf(durableObstacles));
+    const selector = listSome(
+      canary.nodeSelector.slice(0, 4).map(formatRequirement),
+      canary.nodeSelector.length,
+      4,
+    );
+    const needs = `${describeWorkload(workload)} needs ${count(needed, 'canary node')}${selector && ` (${selector})`}`;
+
+    if (fit.size < needed) {
+      const outside = candidates.minus([selected]);
+      const template = `outside the template's selectors (${describeSelectors(selectors)})`;
+      return {
+        severity: 'error',
+        doubt: doubtOf(subject),
+        field: `${CANARY}.${selector ? 'nodeSelector' : 'replicas'}`,
+        message: `${needs}, and ${fit.size} of the ${candidates.size} that it picks from fit the template`,
+        evidence: [
+          ...(outside.isEmpty ? [] : [`${template}, ${outside.size}: ${someNodes(outside)}`]),
+          ...blockageEvidence(blockages(durableObstacles, candidates.and(selected))),
+          'no canary would start, and a timed one is then promoted untested',
+        ],
+        fix: fit.isEmpty
+          ? `point ${CANARY}.nodeSelector at nodes that the template runs on, such as ${someNodes(viable)}`
+          : `set ${CANARY}.replicas: ${fit.size}, or widen ${CANARY}.nodeSelector`,
+      };
+    }
+
+    const podless = fit.minus([matched]);
+    if (!podless.isEmpty) {
+      return {
+        severity: 'warning',
+        field: `${CANARY}.nodeSelector`,
+        message: `${needs}, and may pick one outside spec.selector, where it gets no pod`,
+        evidence: [`outside spec.selector, ${podless.size}: ${someNodes(podless)}`],
+        fix: `repeat spec.selector in ${CANARY}.nodeSelector, or move it into the template`,
+      };
+    }
+    const unfit = candidates.minus([fit]);
+    const worst = unluckiestPick(canary, needed, fit, unfit);
+    if (worst >= needed) return undefined;
+    return {
+      severity: 'warning',
+      field: `${CANARY}.nodeAntiAffinityKeys`,
+      message: `${needs}, and spreading over ${canary.nodeAntiAffinityKeys.join(', ')} may leave it with ${worst}`,
+      evidence: unfit.isEmpty
+        ? []
+        : [`nodes that do not fit the template use up quota, ${unfit.size}: ${someNodes(unfit)}`],
+      fix: `narrow ${CANARY}.nodeSelector to the template's nodes, or drop ${CANARY}.nodeAntiAffinityKeys`,
+    };
+  },
+};

@@ -1,0 +1,38 @@
+// Whether a workload that fits no node today is sure to fit none tomorrow.
+import { AUTOSCALER } from '../model/components.js';
+import type { Subject } from '../mutation/subject.js';
+import { installedComponents } from '../placement/installed.js';
+import { requiresControlPlane } from '../placement/intent.js';
+
+function signOfGrowth({ view, policy, placement }: Subject): string | undefined {
+  if (policy.elastic !== undefined) return policy.elastic ? 'the policy says so' : undefined;
+  if (placement.facts.signOfGrowth) return placement.facts.signOfGrowth;
+  if (view.nodePools.size > 0) return 'Karpenter NodePools';
+  const installed = installedComponents(view, policy.components);
+  return installed.find(({ components }) => components.includes(AUTOSCALER))?.workload.name;
+}
+
+export function doubtAboutWorkload({ workload, view }: Subject): string | undefined {
+  const { schedulerName, runtimeClassName } = workload.pod;
+  if (workload.replicas === 0) return 'it has no replicas';
+  if (schedulerName !== undefined && schedulerName !== 'default-scheduler') {
+    return `scheduler ${schedulerName} may follow other rules`;
+  }
+  if (runtimeClassName !== undefined && !view.runtimeClasses.get(runtimeClassName)) {
+    return `RuntimeClass ${runtimeClassName} is not known, and may add tolerations`;
+  }
+  return undefined;
+}
+
+function doubtAboutCluster(subject: Subject): string | undefined {
+  const { facts, selectors } = subject.placement;
+  if (!facts.started) return 'no node has finished starting';
+  if (requiresControlPlane(selectors)) return undefined;
+  const growth = signOfGrowth(subject);
+  if (growth) return `the cluster can grow nodes that it does not have now (${growth})`;
+  return facts.workers.isEmpty ? 'the cluster has no workers yet' : undefined;
+}
+
+export function doubtOf(subject: Subject): string | undefined {
+  return doubtAboutWorkload(subject) ?? doubtAboutCluster(subject);
+}

@@ -1,0 +1,31 @@
+import { formatRequirement } from '../model/format.js';
+import { count, listSome } from '../model/text.js';
+import { describeWorkload, podField } from '../model/workload.js';
+import { someNodes } from '../mutation/describe.js';
+import { filterNodes } from '../placement/placement.js';
+import { matchesLabels } from '../placement/selectors.js';
+import type { Check } from './check.js';
+
+export const edsSelector: Check = {
+  code: 'eds-selector',
+  needsNodes: true,
+  run({ workload, view }) {
+    const { nodeFilter } = workload;
+    if (!nodeFilter?.length) return undefined;
+    const nodes = filterNodes(view.nodes, nodeFilter, view.nodes.all);
+    const podStyle = nodes.isEmpty && matchesLabels(nodeFilter, workload.pod.labels);
+    const start = `${describeWorkload(workload)} has spec.selector ${listSome(nodeFilter.slice(0, 4).map(formatRequirement), nodeFilter.length, 4)}`;
+    const move = `move it to ${podField(workload, 'nodeSelector')} or the node affinity`;
+    return {
+      severity: podStyle ? 'error' : 'warning',
+      field: 'spec.selector',
+      message: podStyle
+        ? `${start}, which matches its pods' labels and no node, so it gets no pod`
+        : `${start}, which selects ${nodes.isEmpty ? 'no node' : `${count(nodes.size, 'node')}: ${someNodes(nodes)}`}`,
+      evidence: ['the ExtendedDaemonSet controller applies spec.selector to nodes, not to pods'],
+      fix: podStyle
+        ? `remove spec.selector; to choose nodes, use ${podField(workload, 'nodeSelector')}`
+        : move,
+    };
+  },
+};

@@ -1,0 +1,82 @@
+import { CODES, isCode } from '../model/finding.js';
+import { ANNOTATIONS, MODE_LABEL } from '../model/labels.js';
+import { clip, closest } from '../model/text.js';
+import { describeWorkload, ROLES, type Workload } from '../model/workload.js';
+import type { Subject } from '../mutation/subject.js';
+import { MODES, TOLERATION_STYLES } from '../policy/policy.js';
+import type { Check } from './check.js';
+
+const KEYS: readonly string[] = Object.values(ANNOTATIONS);
+const CHOICES = new Map<string, readonly string[]>([
+  [ANNOTATIONS.mutate, ['true', 'false']],
+  [ANNOTATIONS.role, ROLES],
+  [ANNOTATIONS.tolerations, TOLERATION_STYLES],
+]);
+const MOST_REPORTED = 5;
+
+interface Slip {
+  readonly what: string;
+  readonly fix: string;
+}
+
+export function waiversOf({ annotations }: Workload): string[] {
+  return (
+    annotations
+      .get(ANNOTATIONS.allow)
+      ?.split(/[\s,]+/)
+      .filter(Boolean) ?? []
+  );
+}
+
+function misspelt(label: string, text: string, choices: readonly string[]): Slip {
+  const meant = closest(text, choices);
+  const options = (meant ? [meant] : choices).map((choice) => `"${choice}"`).join(', ');
+  return {
+    what: `${label} "${clip(text, 80)}"`,
+    fix: meant ? `write ${options}` : `write one of ${options}`,
+  };
+}
+
+function* slips({ workload, namespace }: Subject): Generator<Slip> {
+  const mode = namespace?.labels.get(MODE_LABEL);
+  if (mode !== undefined && !MODES.some((each) => each === mode))
+    yield misspelt(`its namespace's ${MODE_LABEL}`, mode, MODES);
+  for (const [key, value] of workload.annotations) {
+    const choices = CHOICES.get(key);
+    if (key === MODE_LABEL) yield { what: `annotation ${key}`, fix: 'make it a label of the namespace' };
+    else if (!KEYS.includes(key))
+      yield misspelt(
+        'annotation',
+        key,
+        KEYS.filter((each) => each !== ANNOTATIONS.added),
+      );
+    else if (choices && !choices.includes(value)) yield misspelt(key, value, choices);
+  }
+  for (const code of waiversOf(workload)) if (!isCode(code)) yield misspelt(ANNOTATIONS.allow, code, CODES);
+  for (const key of workload.templateAnnotations.keys()) {
+    if (!workload.annotations.has(key))
+      yield { what: `${key} on the pod template`, fix: "move it to the workload's metadata.annotations" };
+  }
+}
+
+export const invalidSetting: Check = {
+  code: 'invalid-setting',
+  needsNodes: false,
+  run(subject) {
+    const { workload, namespace } = subject;
+    if (
+      workload.annotations.size + workload.templateAnnotations.size === 0 &&
+      !namespace?.labels.has(MODE_LABEL)
+    )
+      return undefined;
+    const found: Slip[] = [];
+    for (const slip of slips(subject)) if (found.push(slip) === MOST_REPORTED) break;
+    if (found.length === 0) return undefined;
+    return {
+      severity: 'warning',
+      field: 'metadata.annotations',
+      message: `${describeWorkload(workload)}: Foothold ignores ${found.map(({ what }) => what).join(' and ')}`,
+      fix: found.map(({ fix }) => fix).join('; '),
+    };
+  },
+};

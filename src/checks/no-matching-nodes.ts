@@ -1,0 +1,135 @@
+import { closestLabel, type Correction, nearMisses, unmetRequirements } from '../analysis/near-miss.js';
+import { formatRequirement, requirementYaml, yamlString } from '../model/format.js';
+import type { Requirement } from '../model/kubernetes.js';
+import { isControlPlaneLabel } from '../model/labels.js';
+import { count, listSome } from '../model/text.js';
+import { describeWorkload, podField, type Workload } from '../model/workload.js';
+import { someNodes } from '../mutation/describe.js';
+import type { Subject } from '../mutation/subject.js';
+import { blockages } from '../placement/obstacles.js';
+import { selectNodes } from '../placement/selectors.js';
+import { doubtOf } from './certainty.js';
+import type { Check, Draft } from './check.js';
+import { contradictionsOf } from './impossible-selector.js';
+import {
+  blockageEvidence,
+  describeSelectors,
+  ownAffinityEvidence,
+  REQUIRED_TERMS,
+  selectorField,
+} from './wording.js';
+
+const SHOWN = 3;
+
+function isInNodeSelector({ pod }: Workload, { key, operator, values }: Requirement): boolean {
+  return operator === 'In' && values?.length === 1 && pod.nodeSelector.get(key) === values[0];
+}
+
+function fieldOf(workload: Workload, requirement: Requirement | undefined): string {
+  if (!requirement) return selectorField(workload);
+  return podField(
+    workload,
+    isInNodeSelector(workload, requirement) || !workload.pod.required ? 'nodeSelector' : REQUIRED_TERMS,
+  );
+}
+
+function replacement(workload: Workload, { written, meant }: Correction): string {
+  const spell = isInNodeSelector(workload, written)
+    ? ({ key, values }: Requirement): string => `${yamlString(key)}: ${yamlString(values?.[0] ?? '')}`
+    : requirementYaml;
+  return `in ${fieldOf(workload, written)} replace ${spell(written)} with ${spell(meant)}`;
+}
+
+function nearMissAdvice(
+  { workload, view }: Subject,
+  corrections: readonly Correction[],
+): Pick<Draft, 'field' | 'evidence' | 'fix'> {
+  const shown = corrections.slice(0, SHOWN);
+  return {
+    field: fieldOf(workload, shown[0]?.written),
+    evidence: shown.map(({ written, meant }) => {
+      const nodes = selectNodes(view.nodes, [meant]);
+      return `no node has ${formatRequirement(written)}; this cluster has ${formatRequirement(meant)} on ${nodes.size}: ${someNodes(nodes)}`;
+    }),
+    fix: shown.map((correction) => replacement(workload, correction)).join('; '),
+  };
+}
+
+function advice(subject: Subject, unmet: readonly Requirement[]): Pick<Draft, 'field' | 'evidence' | 'fix'> {
+  const { workload, view, placement } = subject;
+  const { nodeName } = placement.selectors;
+  const evidence =
+    nodeName !== undefined && !view.nodes.get(nodeName) ? [`no node is named ${nodeName}`] : [];
+  let fix: string | undefined;
+  for (const written of unmet.slice(0, SHOWN)) {
+    const none = `no node has ${formatRequirement(written)}`;
+    if (isControlPlaneLabel(written.key) && placement.facts.controlPlane.isEmpty) {
+      evidence.push(`${none}; a managed control plane has no nodes in the cluster`);
+      fix ??= `drop the control-plane requirement from ${fieldOf(workload, written)}, or make it preferred`;
+      continue;
+    }
+    const near = closestLabel(written, view.nodes);
+    const labels = near?.values.map((value) => `${near.key}=${value || '""'}`) ?? [];
+    evidence.push(near ? `${none}; closest: ${listSome(labels, near.total, 4)}` : none);
+    if (near?.total === 1 && written.operator === 'In' && !placement.late.nodeSelector.includes(written)) {
+      fix ??= `label the nodes, or ${replacement(workload, { written, meant: { key: near.key, operator: 'In', values: near.values } })}`;
+    }
+  }
+  if (evidence.length === 0) evidence.push('no one node meets all of these together');
+  if (placement.late.nodeSelector.length > 0) {
+    const late = placement.late.nodeSelector.map(formatRequirement);
+    evidence.push(`its namespace, its RuntimeClass or another webhook adds ${listSome(late)}`);
+  }
+  const field = fieldOf(workload, unmet[0]);
+  return {
+    field,
+    evidence: [...evidence, ...ownAffinityEvidence(subject)],
+    fix: fix ?? `label the nodes, or change ${field}`,
+  };
+}
+
+/** A daemon whose selectors reach only nodes that are closed to it. */
+function noTargets({ workload, placement }: Subject): Draft | undefined {
+  if (workload.kind.shape !== 'daemon' || !placement.targets.isEmpty) return undefined;
+  const { matched, fences, obstacles, viable } = placement;
+  // Where it lands behind a fence, unfit-nodes says so. Where spec.selector is to blame, eds-selector does.
+  if (!viable.isEmpty || matched.isEmpty) return undefined;
+  const fenced = fences.filter(({ nodes }) => !nodes.isEmpty);
+  return {
+    severity: 'warning',
+    field: selectorField(workload),
+    message: `${describeWorkload(workload)} selects ${count(matched.size, 'node')}, and each is fenced off or protected`,
+    evidence: [
+      ...fenced.map(({ fence, nodes }) => `${fence.name}, ${nodes.size}: ${someNodes(nodes)}`),
+      ...blockageEvidence(
+        blockages(
+          obstacles.filter(({ forbidden }) => forbidden),
+          matched,
+        ),
+      ),
+    ],
+    fix: `change ${selectorField(workload)}`,
+  };
+}
+
+export const noMatchingNodes: Check = {
+  code: 'no-matching-nodes',
+  needsNodes: true,
+  run(subject) {
+    const { workload, view, placement } = subject;
+    if (!placement.selected.isEmpty) return noTargets(subject);
+    if (contradictionsOf(workload)) return undefined;
+
+    const { selectors } = placement;
+    const message = `${describeWorkload(workload)} selects ${describeSelectors(selectors)}, which matches none of ${count(view.nodes.size, 'node')}`;
+    const unmet = unmetRequirements(selectors, view.nodes);
+    const corrections = nearMisses(selectors, unmet, view.nodes);
+    if (corrections.length > 0) {
+      // New nodes would spell the label as these do, so growth raises no doubt.
+      const doubt = workload.replicas === 0 ? 'it has no replicas' : undefined;
+      return { severity: 'error', doubt, message, ...nearMissAdvice(subject, corrections) };
+    }
+    if (workload.kind.shape === 'daemon') return { severity: 'warning', message, ...advice(subject, unmet) };
+    return { severity: 'error', doubt: doubtOf(subject), message, ...advice(subject, unmet) };
+  },
+};

@@ -1,0 +1,57 @@
+import { count, listSome } from '../model/text.js';
+import { describeWorkload, type Workload } from '../model/workload.js';
+import { someNodes } from '../mutation/describe.js';
+import { daemonShortage, replicaShortage, type Shortage } from '../placement/capacity.js';
+import { doubtOf } from './certainty.js';
+import type { Check } from './check.js';
+
+const NO_SURGE = '{maxSurge: 0, maxUnavailable: 1}';
+
+function cause({ pod }: Workload, { topologyKey }: Shortage): string {
+  if (topologyKey !== undefined) return `required anti-affinity allows one pod for each ${topologyKey}`;
+  return `one pod on each node can hold host port ${listSome([...new Set(pod.hostPorts)].map(String))}`;
+}
+
+/** A daemon that surges clashes with itself on any node, so this half needs none. */
+export const daemonRolloutStuck: Check = {
+  code: 'rollout-stuck',
+  needsNodes: false,
+  run({ workload, view }) {
+    const shortage = workload.kind.shape === 'daemon' ? daemonShortage(workload, view) : undefined;
+    if (!shortage) return undefined;
+    return {
+      severity: 'warning',
+      field: 'spec.updateStrategy.rollingUpdate.maxSurge',
+      message: `${describeWorkload(workload)} cannot roll: each new pod must start beside the old one`,
+      evidence: [cause(workload, shortage)],
+      fix: `set spec.updateStrategy.rollingUpdate: ${NO_SURGE}`,
+    };
+  },
+};
+
+export const rolloutStuck: Check = {
+  code: 'rollout-stuck',
+  needsNodes: true,
+  run(subject) {
+    const { workload, view } = subject;
+    if (workload.kind.shape !== 'replicated') return undefined;
+    const { viable } = subject.placement;
+    const shortage = viable.isEmpty ? undefined : replicaShortage(workload, view, viable);
+    if (!shortage) return undefined;
+
+    const surge = shortage.stranded === 'surge';
+    const has = `${describeWorkload(workload)} has ${count(workload.replicas ?? 0, 'replica')} and room for ${shortage.room}`;
+    return {
+      severity: 'warning',
+      doubt: doubtOf(subject),
+      field: surge ? 'spec.strategy.rollingUpdate' : 'spec.replicas',
+      message: surge ? `${has}, so a rollout finds no node for its extra pod` : has,
+      evidence: [
+        `${cause(workload, shortage)}, and it fits ${count(viable.size, 'node')}: ${someNodes(viable)}`,
+      ],
+      fix: surge
+        ? `set spec.strategy.rollingUpdate: ${NO_SURGE}`
+        : `set spec.replicas: ${shortage.room}, or add nodes`,
+    };
+  },
+};

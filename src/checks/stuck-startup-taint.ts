@@ -1,0 +1,41 @@
+import { diagnose, type Placements } from '../analysis/stuck-taint.js';
+import type { Finding } from '../model/finding.js';
+import { formatTaint } from '../model/format.js';
+import type { Taint } from '../model/kubernetes.js';
+import type { Node } from '../model/node.js';
+import { NOT_READY } from '../model/taints.js';
+import type { ClusterView } from '../placement/view.js';
+import type { Policy } from '../policy/policy.js';
+
+export const STUCK_AFTER_MS = 10 * 60_000;
+
+function heldSince(node: Node, taint: Taint): number {
+  // not-ready comes back whenever a node is unwell, so the node's age says nothing about it.
+  const ready = taint.key === NOT_READY ? node.conditions.find(({ type }) => type === 'Ready') : undefined;
+  return Date.parse(ready?.lastTransitionTime ?? taint.timeAdded ?? node.creationTimestamp ?? '');
+}
+
+function formatDuration(ms: number): string {
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 120) return `${minutes} minutes`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} hours` : `${Math.floor(minutes / (24 * 60))} days`;
+}
+
+/** A check of a node, not of a workload. Nothing is found where the node does not say how old the taint is. */
+export function stuckStartupTaint(
+  node: Node,
+  taint: Taint,
+  context: { view: ClusterView; policy: Policy; placements: Placements; now: number },
+): Finding | undefined {
+  const held = context.now - heldSince(node, taint);
+  if (Number.isNaN(held) || held <= STUCK_AFTER_MS) return undefined;
+  const { owner, causes, fix } = diagnose(node, taint, context.view, context.policy, context.placements);
+  return {
+    code: 'stuck-startup-taint',
+    severity: 'error',
+    field: `spec.taints[${node.taints.indexOf(taint)}]`,
+    message: `Node ${node.name} has kept ${formatTaint(taint)} for ${formatDuration(held)}; ${owner} should have removed it`,
+    evidence: causes,
+    fix,
+  };
+}

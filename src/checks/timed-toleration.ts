@@ -1,0 +1,43 @@
+import { formatTaint, tolerationYaml } from '../model/format.js';
+import { describeWorkload, podField } from '../model/workload.js';
+import { someNodes } from '../mutation/describe.js';
+import { isAgent } from '../mutation/roles.js';
+import { acceptsValue, addresses, keyedToleration } from '../placement/tolerations.js';
+import type { Check } from './check.js';
+
+export const timedToleration: Check = {
+  code: 'timed-toleration',
+  needsNodes: true,
+  run(subject) {
+    const { workload, role } = subject;
+    const { tolerations } = workload.pod;
+    if (
+      !isAgent(workload, role) ||
+      tolerations.every(({ tolerationSeconds }) => tolerationSeconds === undefined)
+    ) {
+      return undefined;
+    }
+    const { facts, targets } = subject.placement;
+    for (const { column, class: taintClass } of facts.taints) {
+      if (taintClass !== 'durable' || column.effect !== 'NoExecute' || !targets.intersects(column.all))
+        continue;
+      const relevant = tolerations.filter((toleration) => addresses(toleration, column.key, column.effect));
+      for (const [value, posting] of column.byValue) {
+        const first = relevant.find((toleration) => acceptsValue(toleration, value));
+        if (first?.tolerationSeconds === undefined || !targets.intersects(posting)) continue;
+        const nodes = targets.and(posting);
+        const taint = formatTaint({ key: column.key, value, effect: column.effect });
+        return {
+          severity: 'warning',
+          field: podField(workload, `tolerations[${tolerations.indexOf(first)}]`),
+          message: `${describeWorkload(workload)} is evicted every ${Math.max(0, first.tolerationSeconds)} s from nodes with ${taint}`,
+          evidence: [
+            `only the first matching toleration counts, ${tolerationYaml(first)}, on ${nodes.size}: ${someNodes(nodes)}`,
+          ],
+          fix: `put first in ${podField(workload, 'tolerations')}: ${tolerationYaml(keyedToleration(column))}`,
+        };
+      }
+    }
+    return undefined;
+  },
+};

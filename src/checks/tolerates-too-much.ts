@@ -1,0 +1,50 @@
+import { tolerationYaml } from '../model/format.js';
+import type { Toleration } from '../model/kubernetes.js';
+import { describeWorkload, podField } from '../model/workload.js';
+import { someNodes } from '../mutation/describe.js';
+import { isIngress } from '../mutation/roles.js';
+import type { Subject } from '../mutation/subject.js';
+import type { Check } from './check.js';
+
+function isSweeping({ key, operator, effect, tolerationSeconds }: Toleration): boolean {
+  return !key && operator === 'Exists' && effect !== 'PreferNoSchedule' && tolerationSeconds === undefined;
+}
+
+function harm({ workload, components }: Subject, sweeping: readonly Toleration[]): string {
+  if (workload.kind.shape === 'daemon') {
+    return `so it puts ${isIngress(workload.pod, components) ? 'an ingress' : 'a pod'} on the control plane and on reserved nodes`;
+  }
+  const covers = (effect: string): boolean =>
+    sweeping.some((toleration) => (toleration.effect ?? effect) === effect);
+  const harms = [
+    ...(covers('NoSchedule') ? ['returns to a node that is being drained'] : []),
+    ...(covers('NoExecute') ? ['never leaves a dead node'] : []),
+  ];
+  return `so its pod ${harms.join(' and ')}`;
+}
+
+export const toleratesTooMuch: Check = {
+  code: 'tolerates-too-much',
+  needsNodes: false,
+  run(subject) {
+    const { workload, role, authored } = subject;
+    if (role === 'control-plane' || role === 'node-agent') return undefined;
+    const sweeping = authored.tolerations.filter(isSweeping);
+    const [first] = sweeping;
+    if (!first) return undefined;
+
+    const { facts, viable } = subject.placement;
+    const reached = viable.and(facts.controlPlane);
+    const daemon = workload.kind.shape === 'daemon';
+    const field = podField(workload, `tolerations[${workload.pod.tolerations.indexOf(first)}]`);
+    const replace = `replace ${sweeping.slice(0, 3).map(tolerationYaml).join(' and ')} with a keyed toleration for each taint that it needs`;
+    return {
+      severity: 'warning',
+      field,
+      message: `${describeWorkload(workload)} tolerates taints of every key, ${harm(subject, sweeping)}`,
+      evidence:
+        daemon && !reached.isEmpty ? [`control-plane nodes, ${reached.size}: ${someNodes(reached)}`] : [],
+      fix: daemon ? `${replace}; if it is a node agent, annotate foothold.dev/role: node-agent` : replace,
+    };
+  },
+};

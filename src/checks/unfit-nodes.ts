@@ -1,0 +1,37 @@
+import { formatRequirement, requirementYaml } from '../model/format.js';
+import { count } from '../model/text.js';
+import { describeWorkload, podField } from '../model/workload.js';
+import { someNodes } from '../mutation/describe.js';
+import { fenceRequirement } from '../mutation/plan.js';
+import type { Check } from './check.js';
+import { REQUIRED_TERMS } from './wording.js';
+
+export const unfitNodes: Check = {
+  code: 'unfit-nodes',
+  needsNodes: true,
+  run(subject) {
+    const { workload, view } = subject;
+    if (workload.kind.shape !== 'daemon') return undefined;
+    const { placement } = subject;
+    const crossed = placement.fences
+      .filter(({ nodes }) => nodes.intersects(placement.viable))
+      .map(({ fence, nodes }) => ({ fence, nodes: nodes.and(placement.viable) }));
+    if (crossed.length === 0) return undefined;
+
+    const field = podField(workload, REQUIRED_TERMS);
+    const expressions = crossed.map(({ fence }) => requirementYaml(fenceRequirement(fence))).join(', ');
+    const total = view.nodes.none.or(crossed.map(({ nodes }) => nodes)).size;
+    return {
+      severity: 'warning',
+      field,
+      message: `${describeWorkload(workload)} lands on ${count(total, 'node')} where it is not expected to work`,
+      evidence: crossed.map(
+        ({ fence: { name, key, values }, nodes }) =>
+          `${name} (${formatRequirement({ key, operator: 'In', values })}), ${nodes.size}: ${someNodes(nodes)}`,
+      ),
+      fix: workload.pod.required
+        ? `add to the matchExpressions of each of ${field}: ${expressions}`
+        : `add to ${field}: {matchExpressions: [${expressions}]}`,
+    };
+  },
+};

@@ -1,0 +1,80 @@
+// Phrases that several checks share.
+import { formatRequirement, formatTaint, tolerationYaml } from '../model/format.js';
+import type { NodeSelectorTerm, Toleration } from '../model/kubernetes.js';
+import { REQUIRED } from '../model/pod.js';
+import { count, listSome } from '../model/text.js';
+import { podField, type Workload } from '../model/workload.js';
+import { foundIn } from '../mutation/additions.js';
+import { someNodes } from '../mutation/describe.js';
+import type { Subject } from '../mutation/subject.js';
+import type { NodeSet } from '../placement/node-set.js';
+import { type Blockage, isAllowed } from '../placement/obstacles.js';
+import type { Selectors } from '../placement/selectors.js';
+import { exactToleration, keyedToleration } from '../placement/tolerations.js';
+
+const SHOWN_TAINTS = 5;
+
+export const REQUIRED_TERMS = `affinity.nodeAffinity.${REQUIRED}.nodeSelectorTerms`;
+
+function describeTerm({ matchExpressions = [], matchFields = [] }: NodeSelectorTerm): string {
+  const all = [...matchExpressions, ...matchFields];
+  return all.length === 0 ? 'an empty term' : listSome(all.slice(0, 4).map(formatRequirement), all.length, 4);
+}
+
+/** `pool=gpu, zone in (a,b)` */
+export function describeSelectors({ nodeName, nodeSelector, required }: Selectors): string {
+  const parts = nodeName === undefined ? [] : [`nodeName ${nodeName}`];
+  if (nodeSelector.length > 0) parts.push(describeTerm({ matchExpressions: nodeSelector }));
+  if (required?.length) {
+    const more = required.length > 3 ? ` or ${required.length - 3} more terms` : '';
+    parts.push(required.slice(0, 3).map(describeTerm).join(' or ') + more);
+  }
+  return parts.join(', ');
+}
+
+/** `4 nodes (pool=gpu)` */
+export function describeSelection(nodes: NodeSet, selectors: Selectors): string {
+  const described = describeSelectors(selectors);
+  return count(nodes.size, 'node') + (described ? ` (${described})` : '');
+}
+
+/** The field that holds the template's selectors. */
+export function selectorField(workload: Workload): string {
+  const { nodeSelector, required, nodeName } = workload.pod;
+  if (nodeSelector.size === 0 && required) return podField(workload, REQUIRED_TERMS);
+  return podField(workload, nodeSelector.size === 0 && nodeName !== undefined ? 'nodeName' : 'nodeSelector');
+}
+
+export function blockageEvidence(blockages: readonly Blockage[]): string[] {
+  const lines = blockages
+    .slice(0, SHOWN_TAINTS)
+    .map(
+      ({ taint, nodes }) => `${formatTaint(taint)} is not tolerated on ${nodes.size}: ${someNodes(nodes)}`,
+    );
+  if (blockages.length > SHOWN_TAINTS)
+    lines.push(`and ${count(blockages.length - SHOWN_TAINTS, 'more taint')}`);
+  return lines;
+}
+
+export function addTolerations(workload: Workload, tolerations: readonly Toleration[]): string {
+  return `add to ${podField(workload, 'tolerations')}: ${tolerations.map(tolerationYaml).join(', ')}`;
+}
+
+/** How to get past these taints, or why one may not. */
+export function tolerationFix({ workload, namespace }: Subject, blockages: readonly Blockage[]): string {
+  const forbidden = blockages.find(({ obstacle }) => obstacle.forbidden);
+  if (forbidden)
+    return `select other nodes: ${forbidden.taint.key} is protected by the policy or the namespace`;
+  const tolerations = blockages.map(({ taint }) =>
+    isAllowed(keyedToleration(taint), namespace) ? keyedToleration(taint) : exactToleration(taint),
+  );
+  return addTolerations(workload, tolerations);
+}
+
+/** An apply leaves our node affinity in place, where it may clash with what the author selects now. */
+export function ownAffinityEvidence({ workload, record }: Subject): string[] {
+  const { required } = foundIn(workload.pod, record);
+  if (required.length === 0) return [];
+  const added = required.map(formatRequirement).join(', ');
+  return [`Foothold added ${added}; annotate foothold.dev/mutate: "false" to take its additions out`];
+}

@@ -1,0 +1,26 @@
+import { isError } from '../model/finding.js';
+import { type Additions, isNothing, NOTHING } from '../mutation/additions.js';
+import { planAdditions } from '../mutation/plan.js';
+import type { Subject } from '../mutation/subject.js';
+import { checksOf, judge } from './judge.js';
+
+function createsError(subject: Subject, additions: Additions, now: number): boolean {
+  const errors = judge(subject.with(additions), now).filter(isError);
+  if (errors.length === 0) return false;
+  const before = judge(subject, now, [], checksOf(errors)).filter(isError);
+  return errors.some(({ code }) => !before.some((finding) => finding.code === code));
+}
+
+/** The fresh patch, cut back until it creates no error finding. */
+export function safeAdditions(subject: Subject, now: number): Additions {
+  const full = planAdditions(subject);
+  if (isNothing(full)) return full;
+  // More tolerations can hurt only through a canary given as a percentage, or a warning raised to an error.
+  const risky =
+    subject.workload.canary !== undefined ||
+    (subject.role === 'control-plane' && full.required.length > 0) ||
+    Object.values(subject.policy.checks).includes('error');
+  if (!risky || !createsError(subject, full, now)) return full;
+  const unpinned = planAdditions(subject, false);
+  return createsError(subject, unpinned, now) ? NOTHING : unpinned;
+}

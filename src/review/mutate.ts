@@ -1,0 +1,161 @@
+// Decides between a fresh patch, a replay of the recorded one, and taking it out.
+import { toPointer, valueAt } from '../model/json.js';
+import type { PatchOperation } from '../model/kubernetes.js';
+import { ANNOTATIONS } from '../model/labels.js';
+import { describeWorkload, type Workload } from '../model/workload.js';
+import {
+  type Additions,
+  combine,
+  foundIn,
+  isNothing,
+  NOTHING,
+  withoutAdditions,
+} from '../mutation/additions.js';
+import { describeAdditions, describeEffect } from '../mutation/describe.js';
+import { addAt, growTemplate, shrinkTemplate } from '../mutation/json-patch.js';
+import { fitsAnnotations, formatRecord, notAppliedByAuthor, recordOf } from '../mutation/record.js';
+import { isReplayable } from '../mutation/replay.js';
+import { Subject } from '../mutation/subject.js';
+import { safeAdditions } from './cure.js';
+import { warning } from './messages.js';
+import { declinesPatch } from './scope.js';
+import type { Stored, Write } from './write.js';
+
+export interface Mutation {
+  /** The workload as patched. */
+  readonly subject: Subject;
+  readonly patch: readonly PatchOperation[];
+  readonly added?: string;
+  readonly warnings: readonly string[];
+}
+
+const RECORD_PATH = ['metadata', 'annotations', ANNOTATIONS.added];
+
+function writeRecord({ object, workload }: Write, text: string | undefined): PatchOperation[] {
+  if (text === workload.annotations.get(ANNOTATIONS.added)) return [];
+  if (text !== undefined) return [addAt(object, RECORD_PATH, text)];
+  return valueAt(object, RECORD_PATH) === undefined ? [] : [{ op: 'remove', path: toPointer(RECORD_PATH) }];
+}
+
+function announce(subject: Subject, patch: readonly PatchOperation[], added: string): Mutation {
+  return {
+    subject,
+    patch,
+    added,
+    warnings: [warning('foothold', `${describeWorkload(subject.workload)} (${subject.role}): ${added}`)],
+  };
+}
+
+function settingsChanged(workload: Workload, stored: Workload, record: Additions): boolean {
+  const changed = (key: string): boolean => workload.annotations.get(key) !== stored.annotations.get(key);
+  // An adoption by `kubectl annotate` is not in the manifest, so the next replace drops it and means nothing by it.
+  const adoptionDropped =
+    !isNothing(record) &&
+    stored.annotations.get(ANNOTATIONS.mutate) === 'true' &&
+    !workload.annotations.has(ANNOTATIONS.mutate);
+  return (
+    changed(ANNOTATIONS.role) ||
+    changed(ANNOTATIONS.tolerations) ||
+    (changed(ANNOTATIONS.mutate) && !adoptionDropped)
+  );
+}
+
+function replay(write: Write, subject: Subject, stored: Stored, record: Additions): Mutation {
+  if (isNothing(record)) return { subject, patch: [], warnings: [] };
+  const { object, workload, view, policy } = write;
+  const grown = growTemplate(object, workload.kind, workload.pod, stored.workload.pod);
+  const patch = [...grown, ...writeRecord(write, stored.workload.annotations.get(ANNOTATIONS.added))];
+  if (grown.length === 0)
+    return {
+      subject,
+      patch,
+      added: patch.length > 0 ? `put back ${ANNOTATIONS.added}` : undefined,
+      warnings: [],
+    };
+  const dropped = foundIn(workload.pod, foundIn(stored.workload.pod, record), false);
+  const restored = new Subject({ ...workload, pod: stored.workload.pod }, view, policy, record, subject);
+  return announce(
+    restored,
+    patch,
+    `added again ${describeAdditions(isNothing(dropped) ? record : dropped)}, so nothing rolls`,
+  );
+}
+
+function remove(write: Write, subject: Subject): Mutation {
+  const { object, workload, view, policy } = write;
+  const ours = notAppliedByAuthor(foundIn(workload.pod, subject.record), object, workload.kind);
+  const pod = withoutAdditions(workload.pod, ours);
+  const patch = [
+    ...shrinkTemplate(object, workload.kind, workload.pod, pod),
+    ...writeRecord(write, undefined),
+  ];
+  const bare = new Subject({ ...workload, pod }, view, policy, NOTHING);
+  if (isNothing(ours)) return { subject: bare, patch, added: `took out ${ANNOTATIONS.added}`, warnings: [] };
+  return announce(bare, patch, `took out ${describeAdditions(ours)}${describeEffect(subject, bare)}`);
+}
+
+/** No additions, but the record must go on saying what in the template is ours. */
+function keep(write: Write, subject: Subject, warnings: readonly string[] = []): Mutation {
+  if (isNothing(subject.record)) return { subject, patch: [], warnings };
+  const present = foundIn(write.workload.pod, subject.record);
+  const patch = writeRecord(write, isNothing(present) ? undefined : formatRecord(present));
+  return { subject, patch, added: patch.length > 0 ? `updated ${ANNOTATIONS.added}` : undefined, warnings };
+}
+
+function fresh(write: Write, subject: Subject): Mutation {
+  const { object, workload, mode, now } = write;
+  const additions = safeAdditions(subject, now);
+  if (isNothing(additions)) return keep(write, subject);
+
+  const patched = subject.with(additions);
+  const what = describeAdditions(additions) + describeEffect(subject, patched);
+  const record = formatRecord(combine(foundIn(workload.pod, subject.record), additions));
+  const obstacle =
+    mode === 'warn'
+      ? 'in warn mode'
+      : fitsAnnotations(object, record)
+        ? undefined
+        : 'its annotations are full';
+  if (obstacle) {
+    return keep(write, subject, [
+      warning(
+        'foothold',
+        `${describeWorkload(workload)} (${subject.role}): not patched, ${obstacle}; would add ${what}`,
+      ),
+    ]);
+  }
+  const patch = [
+    ...growTemplate(object, workload.kind, workload.pod, patched.workload.pod),
+    ...writeRecord(write, record),
+  ];
+  return announce(patched, patch, `added ${what}`);
+}
+
+export function mutate(write: Write): Mutation {
+  const { object, workload, view, policy } = write;
+  const found = write.stored();
+  const stored = found === 'unreadable' ? undefined : found;
+  const storedRecord = stored ? recordOf(stored.workload) : NOTHING;
+  // On a second call within one write, only the incoming record knows what the first call added.
+  const subject = new Subject(workload, view, policy, combine(storedRecord, recordOf(workload)));
+  if (subject.role === 'ordinary' && isNothing(subject.record)) return { subject, patch: [], warnings: [] };
+
+  const mayAdd = policy.mutate && write.advisory === undefined && !declinesPatch(workload);
+  const mayRemove = declinesPatch(workload) && write.advisory === undefined && !isNothing(subject.record);
+  if (
+    stored &&
+    isReplayable(
+      workload.kind,
+      { object, pod: workload.pod },
+      { object: stored.object, pod: stored.workload.pod },
+      storedRecord,
+    )
+  ) {
+    const adds = mayAdd && (write.mode === 'enforce' || isNothing(storedRecord));
+    if (!(adds || mayRemove) || !settingsChanged(workload, stored.workload, storedRecord)) {
+      return replay(write, subject, stored, storedRecord);
+    }
+  }
+  if (mayRemove) return remove(write, subject);
+  return mayAdd ? fresh(write, subject) : keep(write, subject);
+}

@@ -1,0 +1,170 @@
+// The one entry point, for the webhook and for every command.
+import { MalformedError, TooLargeError } from '../model/errors.js';
+import { isError } from '../model/finding.js';
+import { isObject } from '../model/json.js';
+import { findResource } from '../model/kinds.js';
+import { ANNOTATIONS } from '../model/labels.js';
+import { readWorkload, type Workload } from '../model/workload.js';
+import { Subject } from '../mutation/subject.js';
+import type { ClusterView } from '../placement/view.js';
+import { modeOf, type Policy } from '../policy/policy.js';
+import { findingWarning, rejection, warning } from './messages.js';
+import { mutate, type Mutation } from './mutate.js';
+import { advisoryReason, isEdsController } from './scope.js';
+import { inspect, type Judgement, validate } from './validate.js';
+import { type Request, type Skipped, UNTOUCHED, type Verdict } from './verdict.js';
+import { lazyStored, type Write } from './write.js';
+
+export { type NodeReview, reviewNodes } from './nodes.js';
+export type { Request, Verdict } from './verdict.js';
+
+const NO_FINDINGS: Judgement = { findings: [], waived: [], failures: [] };
+
+function skip(skipped: Skipped, more?: Partial<Verdict>): Verdict {
+  return { ...UNTOUCHED, outcome: 'skipped', skipped, ...more };
+}
+
+const crashWarning = (code: string): string =>
+  warning(code, 'Foothold failed here and admitted the workload; see its log');
+
+function conclude(
+  subject: Subject,
+  mutation: Mutation | undefined,
+  judgement: Judgement | undefined,
+): Verdict {
+  const { findings, waived, failures } = judgement ?? NO_FINDINGS;
+  const errors = findings.filter(isError);
+  const patch = mutation?.patch ?? [];
+  const warnings = [...(mutation?.warnings ?? [])];
+  for (const finding of findings) if (!isError(finding)) warnings.push(findingWarning(finding));
+  for (const { code } of failures) warnings.push(crashWarning(code));
+
+  let outcome: Verdict['outcome'] = warnings.length > 0 ? 'warned' : 'admitted';
+  if (errors.length > 0) outcome = 'rejected';
+  else if (failures.length > 0) outcome = 'failed';
+  else if (patch.length > 0) outcome = 'patched';
+  return {
+    outcome,
+    allowed: errors.length === 0,
+    workload: subject.workload,
+    role: subject.role,
+    placement: judgement && subject.placement,
+    patch,
+    added: mutation?.added,
+    findings,
+    waived,
+    warnings,
+    message: errors.length > 0 ? rejection(errors) : undefined,
+    failures,
+  };
+}
+
+function reasonToSkip(
+  request: Request,
+  workload: Workload,
+  mode: string,
+  policy: Policy,
+): Skipped | undefined {
+  if (workload.deleting) return { reason: 'deleting', detail: 'it is being deleted' };
+  if (mode === 'off') return { reason: 'off', detail: `Foothold is off in namespace ${workload.namespace}` };
+  if (
+    'operation' in request &&
+    request.operation === 'UPDATE' &&
+    isEdsController(workload, policy, request.username)
+  ) {
+    return { reason: 'exempt', detail: 'the ExtendedDaemonSet controller wrote it' };
+  }
+  return undefined;
+}
+
+function reviewWorkload(
+  request: Request,
+  workload: Workload,
+  view: ClusterView,
+  policy: Policy,
+  now: number,
+): Verdict {
+  const mode = modeOf(policy, view.namespaces.get(workload.namespace));
+  const skipped = reasonToSkip(request, workload, mode, policy);
+  if (skipped) {
+    const { role, placement } = new Subject(workload, view, policy);
+    return skip(skipped, { workload, role, placement });
+  }
+  const admission = 'operation' in request ? request : undefined;
+  const advisory = advisoryReason(workload, policy, admission?.username);
+  if (request.stage === 'inspect' || !isObject(request.object)) {
+    const subject = new Subject(workload, view, policy);
+    return conclude(subject, undefined, inspect(subject, advisory, now));
+  }
+
+  const stored =
+    admission?.operation === 'UPDATE' ? lazyStored(admission.oldObject, workload) : () => undefined;
+  const write: Write = {
+    object: request.object,
+    workload,
+    stored,
+    username: admission?.username,
+    advisory,
+    mode,
+    view,
+    policy,
+    now,
+  };
+  const mutation = request.stage === 'validate' ? undefined : mutate(write);
+  const subject = mutation?.subject ?? new Subject(workload, view, policy);
+  return conclude(subject, mutation, request.stage === 'mutate' ? undefined : validate(write, subject));
+}
+
+/** Lets `foothold doctor` tell which routes the API server calls, in any mode. */
+function answerProbe(
+  verdict: Verdict,
+  stage: string,
+  workload: Workload,
+  view: ClusterView,
+  policy: Policy,
+): Verdict {
+  const mode = modeOf(policy, view.namespaces.get(workload.namespace));
+  const answer = warning(
+    'probe',
+    `/${stage} reached; mode ${mode}; patching ${policy.mutate ? 'on' : 'off'}`,
+  );
+  return { ...verdict, warnings: [...verdict.warnings, answer] };
+}
+
+function reviewRequest(request: Request, view: ClusterView, policy: Policy, now: number): Verdict {
+  if ('workload' in request) return reviewWorkload(request, request.workload, view, policy, now);
+  if ('operation' in request && request.operation !== 'CREATE' && request.operation !== 'UPDATE') {
+    return skip({ reason: 'operation', detail: 'only CREATE and UPDATE are judged' });
+  }
+  const kind = findResource(policy.kinds, request.object);
+  if (!kind)
+    return skip({ reason: 'unknown-kind', detail: 'it is not a kind of workload that the policy knows' });
+  const workload = readWorkload(
+    request.object,
+    kind,
+    request.namespace === '' ? undefined : request.namespace,
+  );
+  const verdict = reviewWorkload(request, workload, view, policy, now);
+  const probed = 'operation' in request && workload.annotations.has(ANNOTATIONS.probe);
+  return probed ? answerProbe(verdict, request.stage, workload, view, policy) : verdict;
+}
+
+/** Never throws: whatever cannot be judged is admitted untouched. */
+export function review(request: Request, view: ClusterView, policy: Policy, now: number): Verdict {
+  try {
+    return reviewRequest(request, view, policy, now);
+  } catch (error) {
+    if (error instanceof MalformedError)
+      return skip({ reason: 'malformed', detail: error.message, field: error.field });
+    if (error instanceof TooLargeError) {
+      const warnings = [warning('too-large', `Foothold admitted this workload unjudged: ${error.message}`)];
+      return skip({ reason: 'too-large', detail: error.message }, { warnings });
+    }
+    return {
+      ...UNTOUCHED,
+      outcome: 'failed',
+      warnings: [crashWarning('foothold')],
+      failures: [{ code: 'review', error }],
+    };
+  }
+}

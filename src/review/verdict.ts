@@ -1,0 +1,63 @@
+import type { Code, Finding } from '../model/finding.js';
+import type { PatchOperation } from '../model/kubernetes.js';
+import type { Role, Workload } from '../model/workload.js';
+import type { Placement } from '../placement/placement.js';
+
+export interface AdmissionRequest {
+  readonly stage: 'mutate' | 'validate';
+  readonly operation: string;
+  readonly object: unknown;
+  readonly oldObject?: unknown;
+  readonly namespace?: string;
+  readonly username?: string;
+}
+
+export type Request =
+  | AdmissionRequest
+  /** `admit`: both webhooks in turn, on CREATE. `inspect`: as written, whatever the mode. */
+  | { readonly stage: 'admit' | 'inspect'; readonly object: unknown; readonly namespace?: string }
+  | { readonly stage: 'inspect'; readonly workload: Workload };
+
+export interface Skipped {
+  readonly reason: 'unknown-kind' | 'malformed' | 'too-large' | 'operation' | 'deleting' | 'off' | 'exempt';
+  readonly detail: string;
+  readonly field?: string;
+}
+
+export interface Failure {
+  /** The check that crashed, or `review` for anything else. */
+  readonly code: Code | 'review';
+  readonly error: unknown;
+}
+
+export interface Verdict {
+  readonly outcome: 'admitted' | 'patched' | 'warned' | 'rejected' | 'skipped' | 'failed';
+  readonly allowed: boolean;
+  /** At the stage `admit`, as patched. */
+  readonly workload?: Workload;
+  readonly role?: Role;
+  /** Of `workload`. Good only until the nodes change. Not given at the stage `mutate`. */
+  readonly placement?: Placement;
+  readonly patch: readonly PatchOperation[];
+  /** What the patch does, in one line. */
+  readonly added?: string;
+  readonly findings: readonly Finding[];
+  /** The codes found, and waived by the workload's annotation. */
+  readonly waived: readonly Code[];
+  /** For the AdmissionReview response: one printable line each. */
+  readonly warnings: readonly string[];
+  /** For the AdmissionReview response: why the workload is rejected. */
+  readonly message?: string;
+  readonly skipped?: Skipped;
+  readonly failures: readonly Failure[];
+}
+
+export const UNTOUCHED: Verdict = {
+  outcome: 'admitted',
+  allowed: true,
+  patch: [],
+  findings: [],
+  waived: [],
+  warnings: [],
+  failures: [],
+};
