@@ -114,7 +114,7 @@ export async function loadInputs(options: InputOptions): Promise<Inputs> {
       workloads.push(manifest);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      problems.push(printable(error.message));
+      problems.push(error.message);
     }
   }
   if (problems.length > 0) {

@@ -25,7 +25,10 @@ export function note(message: string): void {
 }
 
 /** Keeps pace with the reader, since a report on a large cluster may not fit in memory. */
-export async function print(chunks: Iterable<string | Buffer>, stream = process.stdout): Promise<void> {
+export async function print(
+  chunks: Iterable<string | Buffer>,
+  stream: NodeJS.WriteStream = process.stdout,
+): Promise<void> {
   for (const chunk of chunks) {
     if (await new Promise((resolve) => stream.write(chunk, resolve))) return;
   }

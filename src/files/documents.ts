@@ -1,6 +1,6 @@
 // Splits a file into its YAML or JSON documents, and parses each.
 import { load, YAMLException } from 'js-yaml';
-import { InputError, messageOf } from '../model/errors.js';
+import { type InputError, messageOf } from '../model/errors.js';
 import {
   type Budget,
   budgetFor,
@@ -36,7 +36,7 @@ export class Document {
   }
 
   error(problem: string, path: Path, field?: string): InputError {
-    return new InputError(`${this.source.name}:${this.lineOf(path, field)}: ${problem}`);
+    return this.source.error(this.lineOf(path, field), problem);
   }
 }
 
@@ -91,8 +91,7 @@ function syntaxError(source: Source, offset: number, text: string, error: unknow
   const known = error instanceof YAMLException;
   const mark = known ? (error.mark as YAMLException['mark'] | undefined) : undefined;
   const position = Math.min(mark?.position ?? 0, text.trimEnd().length);
-  const at = (where: number, problem: string) =>
-    new InputError(`${source.name}:${source.lineAt(offset + where)}: ${problem}`);
+  const at = (where: number, problem: string) => source.error(source.lineAt(offset + where), problem);
 
   // An action where a key or a value starts, on the line that failed or the one before it.
   const start = text.lastIndexOf('\n', text.lastIndexOf('\n', position - 1) - 1) + 1;

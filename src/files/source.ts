@@ -1,3 +1,5 @@
+import { InputError } from '../model/errors.js';
+import { clip, printable } from '../model/text.js';
 import { decode, type Encoding } from './encoding.js';
 
 export const STDIN = '-';
@@ -17,6 +19,10 @@ export class Source {
   ) {
     this.name = path === STDIN ? STDIN_NAME : path;
     ({ text: this.text, encoding: this.encoding } = decode(bytes, this.name));
+  }
+
+  error(line: number, problem: string): InputError {
+    return new InputError(printable(`${this.name}:${line}: ${clip(problem, 1000)}`));
   }
 
   /** Lines count from 1. */

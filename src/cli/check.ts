@@ -1,0 +1,108 @@
+import { isAbsolute, relative, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Manifest } from '../files/manifests.js';
+import { STDIN_NAME } from '../files/source.js';
+import { messageOf } from '../model/errors.js';
+import { type JsonObject, valueAt } from '../model/json.js';
+import { githubReport } from '../report/github.js';
+import { jsonReport } from '../report/json.js';
+import { exitStatus, type Result } from '../report/result.js';
+import { sarifReport } from '../report/sarif.js';
+import { checkReport } from '../report/text.js';
+import { review } from '../review/review.js';
+import { type InputOptions, type Inputs, loadInputs } from './inputs.js';
+import { note, print, styleFor } from './terminal.js';
+
+export interface CheckOptions extends InputOptions {
+  readonly admit?: boolean;
+}
+
+function metadataText(object: JsonObject, key: string): string | undefined {
+  const value = valueAt(object, ['metadata', key]);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+/** `object` stands in for the manifest's own, once that is patched. */
+export function judge(
+  { view, policy, namespace }: Inputs,
+  stage: 'admit' | 'inspect',
+  manifest: Manifest,
+  object = manifest.object,
+): Result {
+  return {
+    kind: String(object.kind),
+    namespace: metadataText(object, 'namespace') ?? namespace,
+    name: metadataText(object, 'name') ?? metadataText(object, 'generateName') ?? '',
+    verdict: review({ stage, object, namespace }, view, policy, Date.now()),
+    locate: (field) => ({ file: manifest.file, line: manifest.lineOf(field) }),
+  };
+}
+
+/** The webhook patches the other workloads too, and a cold start depends on them. */
+function admitAll(inputs: Inputs): Result[] {
+  const admit = () => inputs.workloads.map((manifest) => judge(inputs, 'admit', manifest));
+  const results = admit();
+  const patched = results.flatMap(({ verdict }) => (verdict.patch.length > 0 && verdict.workload) || []);
+  for (const workload of patched) inputs.view.workloads.set(workload);
+  return patched.length > 0 && results.length > 1 ? admit() : results;
+}
+
+/** Says on stderr what a clean result does not cover. */
+export function noteGaps({ cluster, view }: Inputs, results: readonly Result[]): void {
+  if (view.nodes.size === 0) {
+    const cause = cluster === 'none' ? 'no cluster is configured' : 'the cluster has no nodes';
+    const cure = cluster === 'none' ? '; pass --cluster or --kubeconfig for the rest' : '';
+    note(`${cause}, so only the checks that need no nodes ran${cure}`);
+  }
+  for (const { kind, namespace, name, verdict, locate } of results) {
+    const gaps = verdict.failures.map(({ code, error }) => `the check ${code} crashed: ${messageOf(error)}`);
+    if (verdict.skipped) gaps.push(`not judged: ${verdict.skipped.detail}`);
+    for (const gap of gaps) {
+      const at = locate?.();
+      note(`${at ? `${at.file}:${at.line}: ` : ''}${kind} ${namespace}/${name}: ${gap}`);
+    }
+  }
+}
+
+/** Code hosts want a path from the root of the repository, where their jobs run. */
+function repositoryPath(file: string): string | undefined {
+  const path = relative('', file);
+  if (file === STDIN_NAME || isAbsolute(path) || path.startsWith(`..${sep}`)) return undefined;
+  return path.replaceAll(sep, '/');
+}
+
+function uriOf(file: string): string {
+  if (file === STDIN_NAME) return 'stdin';
+  return repositoryPath(file)?.split('/').map(encodeURIComponent).join('/') ?? pathToFileURL(file).href;
+}
+
+function report(
+  results: readonly Result[],
+  inputs: Inputs,
+  options: CheckOptions,
+  version: string,
+): Iterable<string> {
+  switch (options.output) {
+    case 'json':
+      return jsonReport(results, { names: true });
+    case 'sarif':
+      return [sarifReport(results, { version, uriOf })];
+    case 'github':
+      return githubReport(results, (file) =>
+        file === STDIN_NAME ? undefined : (repositoryPath(file) ?? file),
+      );
+    default:
+      return checkReport(results, inputs.view.nodes.size, styleFor(process.stdout));
+  }
+}
+
+/** Returns the exit status. */
+export async function check(options: CheckOptions, version: string): Promise<number> {
+  const inputs = await loadInputs(options);
+  const results = options.admit
+    ? admitAll(inputs)
+    : inputs.workloads.map((each) => judge(inputs, 'inspect', each));
+  noteGaps(inputs, results);
+  await print(report(results, inputs, options, version));
+  return exitStatus(results);
+}

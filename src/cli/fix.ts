@@ -1,0 +1,118 @@
+import { join } from '../files/cluster-files.js';
+import { editFile } from '../files/edit.js';
+import { encode } from '../files/encoding.js';
+import { Manifest, parseManifests } from '../files/manifests.js';
+import { type Addition, applyAdditions } from '../files/patch.js';
+import { Source, STDIN } from '../files/source.js';
+import { replaceFiles } from '../files/write.js';
+import { InputError } from '../model/errors.js';
+import type { JsonObject } from '../model/json.js';
+import { MODE_LABEL } from '../model/labels.js';
+import { jsonReport } from '../report/json.js';
+import { exitStatus, type Result } from '../report/result.js';
+import { fixReport } from '../report/text.js';
+import { judge, noteGaps } from './check.js';
+import { diffs, type FixedFile, repairedFiles } from './fix-output.js';
+import { type InputOptions, type Inputs, loadInputs } from './inputs.js';
+import { print, styleFor } from './terminal.js';
+
+export interface FixOptions extends InputOptions {
+  readonly write?: boolean;
+  readonly diff?: boolean;
+}
+
+interface Repair {
+  readonly additions: readonly (Addition & { op: 'add' })[];
+  /** For people. */
+  readonly added: string;
+  readonly object: JsonObject;
+}
+
+/** Settings that hold the webhook back are a reason to run `fix`, so they do not hold it back too. */
+function patching(inputs: Inputs): Inputs {
+  const { view, policy } = inputs;
+  for (const namespace of [...view.namespaces.values()]) {
+    if (namespace.labels.get(MODE_LABEL) !== 'warn') continue;
+    view.namespaces.set({ ...namespace, labels: new Map(namespace.labels).set(MODE_LABEL, 'enforce') });
+  }
+  return {
+    ...inputs,
+    policy: { ...policy, mutate: true, mode: policy.mode === 'warn' ? 'enforce' : policy.mode },
+  };
+}
+
+/** The webhook's patch, less its record in the annotations. */
+function planRepair(inputs: Inputs, manifest: Manifest): Repair | undefined {
+  const { patch, added = '' } = judge(inputs, 'admit', manifest).verdict;
+  const additions = patch
+    .filter((each) => each.op === 'add')
+    .filter(({ path }) => !path.startsWith('/metadata'));
+  if (additions.length === 0) return undefined;
+  return { additions, added, object: applyAdditions(manifest.object, additions) as JsonObject };
+}
+
+/** Lines as they are after `--write`. The new text is parsed only if a line is asked for. */
+function relocate({ file, edited }: FixedFile): (manifest: Manifest) => Manifest {
+  let moved: Map<Manifest, Manifest | undefined> | undefined;
+  return (manifest) => {
+    if (!moved) {
+      const { manifests } = parseManifests(
+        new Source(file.source.path, encode(edited.text, file.source.encoding)),
+      );
+      moved = new Map(file.manifests.map((each, index) => [each, manifests[index]]));
+    }
+    return moved.get(manifest) ?? manifest;
+  };
+}
+
+/** Returns the exit status. */
+export async function fix(options: FixOptions): Promise<number> {
+  if (options.write && options.filename?.includes(STDIN)) {
+    throw new InputError('--write cannot rewrite standard input; leave it out to print the result');
+  }
+  if (options.diff && options.output === 'json') throw new InputError('give either --diff or -o json');
+  const inputs = patching(await loadInputs(options));
+
+  const repairs = new Map<Manifest, Repair>();
+  for (const manifest of inputs.workloads) {
+    const repair = planRepair(inputs, manifest);
+    if (repair) repairs.set(manifest, repair);
+  }
+  const patches = new Map([...repairs].map(([manifest, { additions }]) => [manifest, additions]));
+  const files = inputs.files.map((file) => ({ file, edited: editFile(file, patches) }));
+  const declined = new Map(files.flatMap(({ edited }) => [...edited.declined]));
+  for (const manifest of declined.keys()) repairs.delete(manifest);
+  const changed = files.filter(({ edited }) => edited.splices.length > 0);
+
+  // What remains is judged as `check` would judge the output, with the other repairs in place.
+  for (const [manifest, { object }] of repairs) {
+    const collection = inputs.view.collectionFor(object);
+    if (collection)
+      join(new Manifest(manifest.document, manifest.path, object), collection, inputs.namespace);
+  }
+  const moved = new Map(options.write ? changed.map((each) => [each.file.source, relocate(each)]) : []);
+  const results = inputs.workloads.map((manifest): Result => {
+    const repair = repairs.get(manifest);
+    const result = judge(inputs, 'inspect', manifest, repair?.object);
+    const place = moved.get(manifest.document.source);
+    return {
+      ...result,
+      verdict: { ...result.verdict, patch: repair?.additions ?? [], added: repair?.added },
+      locate: (field) => ({ file: manifest.file, line: (place?.(manifest) ?? manifest).lineOf(field) }),
+    };
+  });
+
+  if (options.write)
+    replaceFiles(changed.map(({ file, edited }) => ({ source: file.source, text: edited.text })));
+  const { isTTY } = process.stdout;
+  if (options.output === 'json') await print(jsonReport(results, { names: true }));
+  else if (options.diff) await print(diffs(changed, isTTY, styleFor(process.stdout)));
+  else if (!options.write) await print(repairedFiles(files, isTTY));
+
+  noteGaps(inputs, results);
+  const refusals = inputs.workloads.map((manifest) => declined.get(manifest));
+  const written = options.write ? changed.length : undefined;
+  const account = { nodes: inputs.view.nodes.size, refusals, written, style: styleFor(process.stderr) };
+  await print(fixReport(results, account), process.stderr);
+  return exitStatus(results);
+}
