@@ -1,0 +1,175 @@
+import { STATUS_CODES } from 'node:http';
+import type { Server } from 'node:https';
+import type { Socket } from 'node:net';
+import type { SecureContextOptions, TLSSocket } from 'node:tls';
+import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
+import { messageOf } from '../model/errors.js';
+import { readBody } from './body.js';
+import { ByteBudget } from './budget.js';
+import { IN_FLIGHT, KEEP_ALIVE_MS, UPLOAD_TIMEOUT_MS } from './limits.js';
+import type { Log } from './log.js';
+import { type Metrics, type Outcome, type Route, ROUTES } from './metrics.js';
+import { Refusal } from './refusal.js';
+import { type DrainTimes, Traffic } from './traffic.js';
+
+/** An AdmissionReview to send back. */
+export interface Answer {
+  readonly outcome: Outcome;
+  readonly json: string;
+}
+
+export interface AppOptions {
+  /** With `ca`, only clients that it signed may ask for a review. */
+  readonly tls: SecureContextOptions;
+  readonly answer: (route: Route, body: Buffer) => Answer | Refusal | Promise<Answer | Refusal>;
+  readonly isReady: () => boolean;
+  readonly metrics: Metrics;
+  readonly log: Log;
+}
+
+export interface App {
+  /** Not listening yet. */
+  readonly server: Server;
+  drain(times: DrainTimes): Promise<void>;
+}
+
+const JSON_TYPE = 'application/json; charset=utf-8';
+const UNTRUSTED = new Refusal(403, 'a client certificate signed by --client-ca is required');
+const ROUTE_LIST = 'the routes are POST /mutate, POST /validate, GET /healthz and GET /readyz';
+const REFUSAL_LOG_MS = 10_000;
+const UNREAD_BODY_MS = 2000;
+
+/** The transport: routes, limits and shutdown. What a review means is up to `answer`. */
+export async function createApp({ tls, answer, isReady, metrics, log }: AppOptions): Promise<App> {
+  const checksClients = tls.ca !== undefined;
+  const app = Fastify({
+    https: {
+      ...tls,
+      // Probes come without a certificate, so the review routes refuse, rather than the handshake.
+      requestCert: checksClients,
+      rejectUnauthorized: false,
+      handshakeTimeout: UPLOAD_TIMEOUT_MS,
+      headersTimeout: UPLOAD_TIMEOUT_MS,
+      connectionsCheckingInterval: 1000,
+    },
+    requestTimeout: UPLOAD_TIMEOUT_MS,
+    keepAliveTimeout: KEEP_ALIVE_MS,
+  });
+  const traffic = new Traffic();
+  const budget = new ByteBudget(IN_FLIGHT);
+  const logRefusal = refusalLogger(log);
+
+  const trusted = new WeakSet<Socket>();
+  app.server.prependListener('secureConnection', (socket: TLSSocket) => {
+    // Node calls a resumed TLS 1.3 session authorized even if it never showed a certificate.
+    if (checksClients && socket.authorized && socket.getPeerX509Certificate()) trusted.add(socket);
+  });
+
+  function send(reply: FastifyReply, status: number, type: string, body: string): void {
+    if (traffic.draining) void reply.header('connection', 'close');
+    void reply.code(status).header('content-type', type).send(body);
+  }
+
+  function refuse(reply: FastifyReply, { status, message }: Refusal): void {
+    const body = JSON.stringify({ statusCode: status, error: STATUS_CODES[status], message });
+    if (status === 503) void reply.header('retry-after', '1');
+    const request = reply.request.raw.resume();
+    if (request.complete || request.destroyed || (reply.raw.shouldKeepAlive && !traffic.draining)) {
+      send(reply, status, JSON_TYPE, body);
+      return;
+    }
+    // Closing on unread bytes resets the connection, and the client would never see the answer.
+    const finish = (): void => {
+      clearTimeout(timer);
+      request.off('end', finish);
+      send(reply, status, JSON_TYPE, body);
+    };
+    const timer = setTimeout(finish, UNREAD_BODY_MS);
+    request.once('end', finish);
+  }
+
+  function handleReview(route: Route, request: FastifyRequest, reply: FastifyReply): void {
+    const startedAt = performance.now();
+    const respond = (result: Answer | Refusal): void => {
+      let outcome: Outcome;
+      if (result instanceof Refusal) {
+        outcome = result.status === 503 ? 'overloaded' : result.status === 500 ? 'failed' : 'invalid';
+        logRefusal(route, result);
+        refuse(reply, result);
+      } else {
+        outcome = result.outcome;
+        send(reply, 200, JSON_TYPE, result.json);
+      }
+      metrics.recordReview(route, outcome, (performance.now() - startedAt) / 1000);
+    };
+    if (checksClients && !trusted.has(request.raw.socket)) {
+      respond(UNTRUSTED);
+      return;
+    }
+
+    traffic.begin(startedAt);
+    reply.raw.on('close', traffic.end);
+    const holder = readBody(request.raw, budget, startedAt, (body) => {
+      const finish = (result: Answer | Refusal): void => {
+        budget.release(holder);
+        respond(result);
+      };
+      const result = body instanceof Refusal ? body : attempt(() => answer(route, body));
+      if (result instanceof Promise) void result.catch(crashed).then(finish);
+      else finish(result);
+    });
+  }
+
+  // The handler reads the body itself, whatever its type, to count it against the budget as it arrives.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', (_request, _payload, done) => {
+    done(null);
+  });
+
+  for (const route of ROUTES) {
+    app.post(`/${route}`, (request, reply) => {
+      handleReview(route, request, reply);
+    });
+  }
+  app.get('/healthz', (_request, reply) => {
+    send(reply, 200, 'text/plain', 'ok\n');
+  });
+  app.get('/readyz', (_request, reply) => {
+    if (traffic.draining) send(reply, 503, 'text/plain', 'shutting down\n');
+    else if (isReady()) send(reply, 200, 'text/plain', 'ok\n');
+    else send(reply, 503, 'text/plain', 'waiting for the first view of the cluster\n');
+  });
+  app.setNotFoundHandler((_request, reply) => {
+    refuse(reply, new Refusal(404, ROUTE_LIST));
+  });
+  // All that Fastify itself can still object to is a header, such as a garbled content type.
+  app.setErrorHandler((error, _request, reply) => {
+    refuse(reply, new Refusal(400, `not an AdmissionReview: ${messageOf(error)}`));
+  });
+
+  await app.ready();
+  return { server: app.server, drain: (times) => traffic.drain(app.server, times) };
+}
+
+function attempt<T>(work: () => T): T | Refusal {
+  try {
+    return work();
+  } catch (error) {
+    return crashed(error);
+  }
+}
+
+function crashed(error: unknown): Refusal {
+  return new Refusal(500, `Foothold failed: ${messageOf(error)}`);
+}
+
+/** Anyone who can connect can be refused, so each status gets a line only now and then. */
+function refusalLogger(log: Log): (route: Route, refusal: Refusal) => void {
+  const loggedAt = new Map<number, number>();
+  return (route, { status, message }) => {
+    const now = performance.now();
+    if (now - (loggedAt.get(status) ?? -Infinity) < REFUSAL_LOG_MS) return;
+    loggedAt.set(status, now);
+    log.warn({ route, status, cause: message }, 'refused a request');
+  };
+}
