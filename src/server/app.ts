@@ -7,7 +7,7 @@ import { messageOf } from '../model/errors.js';
 import { readBody } from './body.js';
 import { ByteBudget } from './budget.js';
 import { IN_FLIGHT, KEEP_ALIVE_MS, UPLOAD_TIMEOUT_MS } from './limits.js';
-import type { Log } from './log.js';
+import { type Log, occasionally } from './log.js';
 import { type Metrics, type Outcome, type Route, ROUTES } from './metrics.js';
 import { Refusal } from './refusal.js';
 import { type DrainTimes, Traffic } from './traffic.js';
@@ -36,7 +36,6 @@ export interface App {
 const JSON_TYPE = 'application/json; charset=utf-8';
 const UNTRUSTED = new Refusal(403, 'a client certificate signed by --client-ca is required');
 const ROUTE_LIST = 'the routes are POST /mutate, POST /validate, GET /healthz and GET /readyz';
-const REFUSAL_LOG_MS = 10_000;
 const UNREAD_BODY_MS = 2000;
 
 /** The transport: routes, limits and shutdown. What a review means is up to `answer`. */
@@ -57,7 +56,7 @@ export async function createApp({ tls, answer, isReady, metrics, log }: AppOptio
   });
   const traffic = new Traffic();
   const budget = new ByteBudget(IN_FLIGHT);
-  const logRefusal = refusalLogger(log);
+  const isDue = occasionally();
 
   const trusted = new WeakSet<Socket>();
   app.server.prependListener('secureConnection', (socket: TLSSocket) => {
@@ -94,7 +93,8 @@ export async function createApp({ tls, answer, isReady, metrics, log }: AppOptio
       let outcome: Outcome;
       if (result instanceof Refusal) {
         outcome = result.status === 503 ? 'overloaded' : result.status === 500 ? 'failed' : 'invalid';
-        logRefusal(route, result);
+        const { status, message } = result;
+        if (isDue(status)) log.warn({ route, status, cause: message }, 'refused a request');
         refuse(reply, result);
       } else {
         outcome = result.outcome;
@@ -161,15 +161,4 @@ function attempt<T>(work: () => T): T | Refusal {
 
 function crashed(error: unknown): Refusal {
   return new Refusal(500, `Foothold failed: ${messageOf(error)}`);
-}
-
-/** Anyone who can connect can be refused, so each status gets a line only now and then. */
-function refusalLogger(log: Log): (route: Route, refusal: Refusal) => void {
-  const loggedAt = new Map<number, number>();
-  return (route, { status, message }) => {
-    const now = performance.now();
-    if (now - (loggedAt.get(status) ?? -Infinity) < REFUSAL_LOG_MS) return;
-    loggedAt.set(status, now);
-    log.warn({ route, status, cause: message }, 'refused a request');
-  };
 }

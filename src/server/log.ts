@@ -6,6 +6,7 @@ export type Log = Pick<Logger, 'info' | 'warn' | 'error'>;
 
 const FLUSH_MS = 100;
 const CLOSE_MS = 2000;
+const REPEAT_MS = 10_000;
 
 /** JSON lines on stdout, written in batches so that no review waits for a write. */
 export function openLog(): { log: Logger; close: () => Promise<void> } {
@@ -32,4 +33,15 @@ export function openLog(): { log: Logger; close: () => Promise<void> } {
     await Promise.race([closed, sleep(CLOSE_MS, undefined, { ref: false })]);
   }
   return { log, close };
+}
+
+/** For a fault that can repeat by the thousand: says whether it is time to log it again. Keys must be few. */
+export function occasionally(): (key?: string | number) => boolean {
+  const loggedAt = new Map<string | number, number>();
+  return (key = '') => {
+    const now = performance.now();
+    if (now - (loggedAt.get(key) ?? -Infinity) < REPEAT_MS) return false;
+    loggedAt.set(key, now);
+    return true;
+  };
 }

@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { loadPolicy } from '../files/policy-file.js';
+import { InputError, messageOf } from '../model/errors.js';
+import { createApp } from '../server/app.js';
+import { listen, urlOf } from '../server/listen.js';
+import { type Log, openLog } from '../server/log.js';
+import { createMetricsServer, Metrics } from '../server/metrics.js';
+import { createReviewer } from '../server/reviewer.js';
+import { loadFollowing } from '../tls/reload.js';
+import type { ServeOptions } from './commands/serve.js';
+import { type Origin, ServedCluster } from './serve-cluster.js';
+import { sampleHint } from './serve-hint.js';
+import { startTls } from './serve-tls.js';
+
+const DRAIN = {
+  SIGTERM: { quietMs: 1000, lingerMs: 5000 },
+  // Ctrl-C: no Service is still sending reviews here.
+  SIGINT: { quietMs: 0, lingerMs: 0 },
+};
+const LAST_WRITES_MS = 5000;
+
+type Signal = keyof typeof DRAIN;
+
+/** Serves until a signal comes, then ends the process. */
+export async function serve(options: ServeOptions): Promise<void> {
+  const { log, close } = openLog();
+  const signalled = nextSignal();
+  try {
+    // With --tls-secret, start-up can wait for the API server without end.
+    const stop = await Promise.race([start(options, log), signalled.then(() => undefined)]);
+    const signal = await signalled;
+    log.info({ signal }, 'shutting down');
+    await stop?.(signal);
+  } finally {
+    await close();
+    // Watches and timers would keep the process up. A start-up error is printed before this runs.
+    setImmediate(() => process.exit());
+  }
+}
+
+async function start(options: ServeOptions, log: Log): Promise<(signal: Signal) => Promise<void>> {
+  const { host, policy: policyPath } = options;
+  const metrics = new Metrics();
+  const policyFile = await loadFollowing(policyPath ? [policyPath] : [], () => loadPolicy(policyPath));
+  const origin = await findOrigin(options);
+  const cluster = new ServedCluster(origin, policyFile.value, metrics, log);
+  // A bad cluster file should stop start-up before any certificate is written.
+  if ('files' in origin) await cluster.use(policyFile.value);
+  const tls = await startTls(options, 'client' in origin ? origin.client : undefined, log);
+
+  const app = await createApp({
+    tls: tls.options(),
+    answer: createReviewer(() => cluster.knowledge, metrics, log),
+    isReady: () => cluster.knowledge.view !== undefined,
+    metrics,
+    log,
+  });
+  tls.keepCurrent(app.server);
+
+  let policyValid = true;
+  metrics.readings.policyValid = () => policyValid;
+  metrics.readings.viewAgeSeconds = () => cluster.viewAgeSeconds();
+  metrics.readings.certificateExpirySeconds = () => tls.expirySeconds();
+
+  if (options.port !== 0 && options.port === options.metricsPort) {
+    throw new InputError(`--metrics-port ${options.port}: must differ from --port`);
+  }
+  const metricsPort =
+    options.metricsPort === undefined
+      ? undefined
+      : await listen(createMetricsServer(metrics), { host, port: options.metricsPort }, '--metrics-port');
+  const port = await listen(app.server, options, '--port');
+  const url = urlOf('https', { host, port });
+  log.info({ url, port, metricsPort, mode: policyFile.value.mode }, `listening on ${url}`);
+  process.stderr.write(sampleHint(options, port));
+
+  // Only now, so that a server that cannot start has written to no node.
+  if ('client' in origin) await cluster.use(policyFile.value);
+  if (policyPath) {
+    policyFile.follow(
+      async (policy) => {
+        await cluster.use(policy);
+        policyValid = true;
+        log.info({ file: policyPath, mode: policy.mode }, 'reloaded the policy');
+      },
+      (error) => {
+        policyValid = false;
+        log.error(
+          { file: policyPath, error: messageOf(error) },
+          'the new policy is invalid; keeping the last good one',
+        );
+      },
+    );
+  }
+
+  return async (signal) => {
+    policyFile.stop();
+    tls.stop();
+    await Promise.all([
+      app.drain(DRAIN[signal]),
+      Promise.race([cluster.stopWriting(), sleep(LAST_WRITES_MS)]),
+    ]);
+  };
+}
+
+async function findOrigin({ cluster, kubeconfig, context }: ServeOptions): Promise<Origin> {
+  if (cluster) return { files: cluster };
+  const { connect } = await import('../kube/client.js');
+  const client = connect({ kubeconfig, context });
+  if (!client) throw new InputError('no cluster is configured: give --kubeconfig FILE, or --cluster FILE');
+  return { client };
+}
+
+/** The handlers stay, because npm passes on a signal that its child has already had from the terminal. */
+function nextSignal(): Promise<Signal> {
+  return new Promise((resolve) => {
+    for (const signal of ['SIGTERM', 'SIGINT'] as const) process.on(signal, resolve);
+  });
+}

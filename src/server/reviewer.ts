@@ -1,0 +1,120 @@
+import { messageOf } from '../model/errors.js';
+import { isError } from '../model/finding.js';
+import { clip, printable } from '../model/text.js';
+import { ClusterView } from '../placement/view.js';
+import type { Policy } from '../policy/policy.js';
+import { review, type Verdict } from '../review/review.js';
+import type { Answer, AppOptions } from './app.js';
+import { type AdmissionRequest, readEnvelope } from './envelope.js';
+import { MAX_JSON_TOKENS } from './limits.js';
+import type { Log } from './log.js';
+import type { Metrics, Route } from './metrics.js';
+import { Refusal } from './refusal.js';
+import { admit, respond } from './response.js';
+
+/** What reviews are judged by. It is replaced whole when the policy changes. */
+export interface Knowledge {
+  readonly policy: Policy;
+  /** Undefined until the first full view. */
+  readonly view: ClusterView | undefined;
+  /** Fetches a namespace that a live view has yet to hear of. */
+  readonly ensureNamespace?: ((name: string) => Promise<void>) | undefined;
+}
+
+const NO_CLUSTER = new ClusterView([]);
+const TOO_COMPLEX = `Foothold admitted this without judging it: the review has more than ${MAX_JSON_TOKENS} JSON values`;
+const NOT_READY = 'Foothold admitted this without judging it: it has not seen the whole cluster yet';
+const MAX_LOGGED_TEXT = 253;
+
+/** Turns the body of a request into the body of its answer. */
+export function createReviewer(current: () => Knowledge, metrics: Metrics, log: Log): AppOptions['answer'] {
+  function answer(route: Route, body: Buffer, waited = false): ReturnType<AppOptions['answer']> {
+    const envelope = readEnvelope(body);
+    if (envelope instanceof Refusal) return envelope;
+    const { request, truncated } = envelope;
+    if (request.subResource || request.operation === 'DELETE' || request.operation === 'CONNECT') {
+      return admit(request.uid);
+    }
+    if (truncated) {
+      log.warn(identify(route, request), 'admitted unjudged: too many JSON values');
+      return admit(request.uid, TOO_COMPLEX);
+    }
+
+    const { policy, view, ensureNamespace } = current();
+    if (!view) return replayOnly(route, request, policy);
+    const { namespace } = request;
+    if (ensureNamespace && namespace && !waited && !view.namespaces.get(namespace)) {
+      return answerAfter(ensureNamespace(namespace), route, body);
+    }
+    return conclude(route, request, judge(route, request, view, policy));
+  }
+
+  // Parses the body again, so that a review that waits holds only the bytes that the budget counts.
+  async function answerAfter(lookup: Promise<void>, route: Route, body: Buffer): Promise<Answer | Refusal> {
+    await lookup;
+    return answer(route, body, true);
+  }
+
+  /**
+   * Without the nodes or the namespace's mode, a fresh patch or a rejection could be wrong. Earlier
+   * additions are still put back, as in warn mode, or applying an unchanged manifest would start a rollout.
+   */
+  function replayOnly(route: Route, request: AdmissionRequest, policy: Policy): Answer {
+    if (route === 'validate') return admit(request.uid, NOT_READY);
+    const mode = policy.mode === 'off' ? 'off' : 'warn';
+    const verdict = judge(route, request, NO_CLUSTER, { ...policy, mode });
+    return verdict.patch.length > 0 ? conclude(route, request, verdict) : admit(request.uid);
+  }
+
+  function conclude(route: Route, request: AdmissionRequest, verdict: Verdict): Answer {
+    for (const { code, severity } of verdict.findings) metrics.findings.inc({ code, severity });
+    for (const { code, error } of verdict.failures) {
+      metrics.checkFailures.inc({ code });
+      const stack = error instanceof Error ? error.stack : undefined;
+      log.error({ ...identify(route, request), code, error: messageOf(error), stack }, 'a check crashed');
+    }
+    if (!verdict.allowed) {
+      const codes = verdict.findings.filter(isError).map(({ code }) => code);
+      log.info(identify(route, request, verdict, codes), 'rejected');
+    } else if (verdict.patch.length > 0) {
+      log.info(identify(route, request, verdict), 'patched');
+    }
+    return respond(request.uid, verdict);
+  }
+
+  return answer;
+}
+
+function judge(route: Route, request: AdmissionRequest, view: ClusterView, policy: Policy): Verdict {
+  const { object, oldObject } = request;
+  const operation = request.operation ?? (oldObject ? 'UPDATE' : 'CREATE');
+  const namespace = request.namespace || undefined;
+  const username = request.userInfo?.username;
+  return review(
+    { stage: route, operation, object, oldObject, namespace, username },
+    view,
+    policy,
+    Date.now(),
+  );
+}
+
+function identify(route: Route, request: AdmissionRequest, verdict?: Verdict, codes?: string[]): object {
+  const workload = verdict?.workload;
+  return {
+    route,
+    uid: tidy(request.uid),
+    operation: request.operation,
+    kind: tidy(workload?.kind.kind ?? request.kind?.kind),
+    namespace: tidy(workload?.namespace ?? request.namespace),
+    name: tidy(workload?.name ?? request.name),
+    user: tidy(request.userInfo?.username),
+    dryRun: request.dryRun === true,
+    role: verdict?.role,
+    added: verdict?.added,
+    codes,
+  };
+}
+
+function tidy(text: string | null | undefined): string | undefined {
+  return text ? printable(clip(text, MAX_LOGGED_TEXT)) : undefined;
+}
