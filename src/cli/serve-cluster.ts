@@ -1,18 +1,14 @@
 import { Audit } from '../controllers/audit.js';
-import type { Controller } from '../controllers/context.js';
-import { EventWriter } from '../controllers/event-writer.js';
+import type { Context, Controller } from '../controllers/context.js';
+import type { EventSink } from '../controllers/finding-events.js';
 import type { KubeClient } from '../kube/client.js';
+import type { LiveView } from '../kube/live-view.js';
 import { isEqual } from '../model/json.js';
-import { ClusterView } from '../placement/view.js';
+import type { ClusterView } from '../placement/view.js';
 import type { Policy } from '../policy/policy.js';
 import type { Log } from '../server/log.js';
 import type { Metrics } from '../server/metrics.js';
 import type { Knowledge } from '../server/reviewer.js';
-import { Gates } from '../controllers/gates.js';
-import { type LiveView, watchCluster } from '../kube/live-view.js';
-
-/** Where the view comes from. */
-export type Origin = { readonly client: KubeClient } | { readonly files: readonly string[] };
 
 interface Source {
   readonly view: ClusterView;
@@ -20,16 +16,25 @@ interface Source {
   readonly live?: LiveView;
 }
 
+/** Where views come from. Files offer only `open`. */
+export interface Origin {
+  open(policy: Policy): Source | Promise<Source>;
+  readonly client?: KubeClient;
+  readonly auditEvents?: EventSink;
+  startGates?(context: Context): Controller;
+  /** Waits for the Events that no other replica would write. */
+  flush?(): Promise<void>;
+}
+
 /** The view, the policy and the controllers, kept in step with each other. */
 export class ServedCluster {
   knowledge: Knowledge;
 
-  /** The one that reviews use, and the one being filled for a policy with other kinds. */
+  /** The view that reviews use, and the one being filled for the policy that is wanted. */
   #source: Source | undefined;
   #next: Source | undefined;
   #wanted: Policy;
-  #controllers: Controller[] = [];
-  readonly #writers: { audit: EventWriter; gates: EventWriter } | undefined;
+  readonly #controllers: Controller[] = [];
   readonly #startedAt = Date.now();
 
   constructor(
@@ -40,24 +45,17 @@ export class ServedCluster {
   ) {
     this.knowledge = { policy, view: undefined };
     this.#wanted = policy;
-    if ('client' in origin) {
-      // Apart, so that the first audit of a large cluster cannot crowd out the record of a release.
-      this.#writers = {
-        audit: new EventWriter(origin.client, log, { concurrency: 2, capacity: 500 }),
-        gates: new EventWriter(origin.client, log, { concurrency: 8, capacity: 10_000 }),
-      };
-    }
   }
 
   viewAgeSeconds(): number {
-    if ('files' in this.origin) return 0;
+    if (!this.origin.client) return 0;
     return Math.max(0, Date.now() - (this.#source?.view.nodesSeenAt ?? this.#startedAt)) / 1000;
   }
 
-  /** A policy with new kinds needs a new view. The old pair serves until that one is full. */
+  /** A policy with other kinds needs a new view. The old pair serves until that one is full. */
   async use(policy: Policy): Promise<void> {
     const fitting = [this.#source, this.#next].find((source) => isEqual(source?.kinds, policy.kinds));
-    const source = fitting ?? (await this.#open(policy));
+    const source = fitting ?? (await this.origin.open(policy));
     // The view's workloads point at these very rows.
     this.#wanted = { ...policy, kinds: source.kinds };
     if (!this.#source) this.knowledge = { policy: this.#wanted, view: undefined };
@@ -65,11 +63,11 @@ export class ServedCluster {
 
     this.#next?.live?.stop();
     this.#next = source;
-    if (source === this.#source || !source.live) this.#adopt(source);
-    else
+    if (source.live && source !== this.#source)
       void source.live.ready.then(() => {
         this.#adopt(source);
       });
+    else this.#adopt(source);
   }
 
   /** Stops the controllers, and waits for the Events of what they did. The view goes on. */
@@ -77,17 +75,7 @@ export class ServedCluster {
     this.#next?.live?.stop();
     this.#next = undefined;
     await this.#stopControllers();
-    await this.#writers?.gates.flush();
-  }
-
-  async #open(policy: Policy): Promise<Source> {
-    const { kinds } = policy;
-    if ('files' in this.origin) {
-      const { loadClusterFiles } = await import('../files/cluster-files.js');
-      return { kinds, view: await loadClusterFiles(this.origin.files, policy) };
-    }
-    const view = new ClusterView(kinds);
-    return { kinds, view, live: watchCluster(this.origin.client, view, this.log) };
+    await this.origin.flush?.();
   }
 
   #adopt(source: Source): void {
@@ -108,11 +96,10 @@ export class ServedCluster {
 
     void this.#stopControllers();
     const context = { view, policy, metrics, log };
-    this.#controllers.push(new Audit(context, this.#writers?.audit));
+    this.#controllers.push(new Audit(context, origin.auditEvents));
     if (policy.gates.length === 0 || policy.mode === 'off') return;
-    if ('client' in origin && this.#writers) {
-      this.#controllers.push(new Gates(context, origin.client, this.#writers.gates));
-    } else log.warn('gates do nothing with --cluster');
+    if (origin.startGates) this.#controllers.push(origin.startGates(context));
+    else log.warn('gates do nothing with --cluster');
   }
 
   async #stopControllers(): Promise<void> {

@@ -42,11 +42,11 @@ async function start(options: ServeOptions, log: Log): Promise<(signal: Signal) 
   const { host, policy: policyPath } = options;
   const metrics = new Metrics();
   const policyFile = await loadFollowing(policyPath ? [policyPath] : [], () => loadPolicy(policyPath));
-  const origin = await findOrigin(options);
+  const origin = await findOrigin(options, log);
   const cluster = new ServedCluster(origin, policyFile.value, metrics, log);
   // A bad cluster file should stop start-up before any certificate is written.
-  if ('files' in origin) await cluster.use(policyFile.value);
-  const tls = await startTls(options, 'client' in origin ? origin.client : undefined, log);
+  if (!origin.client) await cluster.use(policyFile.value);
+  const tls = await startTls(options, origin.client, log);
 
   const app = await createApp({
     tls: tls.options(),
@@ -75,7 +75,7 @@ async function start(options: ServeOptions, log: Log): Promise<(signal: Signal) 
   process.stderr.write(sampleHint(options, port));
 
   // Only now, so that a server that cannot start has written to no node.
-  if ('client' in origin) await cluster.use(policyFile.value);
+  if (origin.client) await cluster.use(policyFile.value);
   if (policyPath) {
     policyFile.follow(
       async (policy) => {
@@ -103,12 +103,11 @@ async function start(options: ServeOptions, log: Log): Promise<(signal: Signal) 
   };
 }
 
-async function findOrigin({ cluster, kubeconfig, context }: ServeOptions): Promise<Origin> {
-  if (cluster) return { files: cluster };
-  const { connect } = await import('../kube/client.js');
-  const client = connect({ kubeconfig, context });
-  if (!client) throw new InputError('no cluster is configured: give --kubeconfig FILE, or --cluster FILE');
-  return { client };
+async function findOrigin(options: ServeOptions, log: Log): Promise<Origin> {
+  const { cluster } = options;
+  if (!cluster) return (await import('./serve-live.js')).liveOrigin(options, log);
+  const { loadClusterFiles } = await import('../files/cluster-files.js');
+  return { open: async (policy) => ({ kinds: policy.kinds, view: await loadClusterFiles(cluster, policy) }) };
 }
 
 /** The handlers stay, because npm passes on a signal that its child has already had from the terminal. */

@@ -1,0 +1,28 @@
+// Everything of `serve` that talks to a cluster. With --cluster it is never loaded.
+import { EventWriter } from '../controllers/event-writer.js';
+import { Gates } from '../controllers/gates.js';
+import { connect } from '../kube/client.js';
+import { watchCluster } from '../kube/live-view.js';
+import { InputError } from '../model/errors.js';
+import { ClusterView } from '../placement/view.js';
+import type { Log } from '../server/log.js';
+import type { ServeOptions } from './commands/serve.js';
+import type { Origin } from './serve-cluster.js';
+
+export function liveOrigin({ kubeconfig, context }: ServeOptions, log: Log): Origin {
+  const client = connect({ kubeconfig, context });
+  if (!client) throw new InputError('no cluster is configured: give --kubeconfig FILE, or --cluster FILE');
+  // Two writers, so that the first audit of a large cluster cannot crowd out the record of a release.
+  const auditEvents = new EventWriter(client, log, { concurrency: 2, capacity: 500 });
+  const gateEvents = new EventWriter(client, log, { concurrency: 8, capacity: 10_000 });
+  return {
+    client,
+    auditEvents,
+    open({ kinds }) {
+      const view = new ClusterView(kinds);
+      return { kinds, view, live: watchCluster(client, view, log) };
+    },
+    startGates: (served) => new Gates(served, client, gateEvents),
+    flush: () => gateEvents.flush(),
+  };
+}

@@ -1,0 +1,74 @@
+import { type EventSubject, type KubeEvent, MAX_EVENT_MESSAGE } from '../kube/events.js';
+import { type Finding, isError } from '../model/finding.js';
+import { isEqual } from '../model/json.js';
+import { clip, printable } from '../model/text.js';
+
+/** Where Events go. `write` is false if it has no room now. */
+export interface EventSink {
+  write(event: KubeEvent): boolean;
+}
+
+export interface Judged {
+  readonly subject: EventSubject;
+  readonly generation: number | undefined;
+  /** What the findings are about. When it changes, those that remain are news again. */
+  readonly spec: unknown;
+  readonly findings: readonly Finding[];
+}
+
+interface Memory {
+  readonly uid: string | undefined;
+  readonly spec: unknown;
+  /** When each code was first seen, until its Event is written. */
+  readonly codes: Map<string, number | 'written'>;
+}
+
+/** Turns repeated judgements into one Event for each finding that appears and lasts. */
+export class FindingEvents {
+  readonly #memories = new Map<string, Memory>();
+
+  constructor(
+    private readonly sink: EventSink,
+    private readonly settleMs: number,
+  ) {}
+
+  /** False while an Event is still owed, so the object must be judged again. */
+  note(key: string, { subject, generation, spec, findings }: Judged, now: number): boolean {
+    if (findings.length === 0) {
+      this.forget(key);
+      return true;
+    }
+    // Not by generation alone: an autoscaler raises that with every change of replicas.
+    const last = this.#memories.get(key);
+    const known = last && last.uid === subject.uid && isEqual(last.spec, spec) ? last.codes : undefined;
+    const codes: Memory['codes'] = new Map();
+    for (const finding of [...findings.filter(isError), ...findings]) {
+      if (codes.has(finding.code)) continue;
+      const since = known?.get(finding.code) ?? now;
+      const written =
+        since === 'written' ||
+        (now - since >= this.settleMs && this.sink.write(toEvent(subject, generation, finding)));
+      codes.set(finding.code, written ? 'written' : since);
+    }
+    this.#memories.set(key, { uid: subject.uid, spec, codes });
+    return [...codes.values()].every((state) => state === 'written');
+  }
+
+  forget(key: string): void {
+    this.#memories.delete(key);
+  }
+}
+
+function toEvent(subject: EventSubject, generation: number | undefined, finding: Finding): KubeEvent {
+  const { code, message, evidence } = finding;
+  const fix = clip(printable(finding.fix), MAX_EVENT_MESSAGE / 2);
+  const facts = printable([`[${code}] ${message}`, ...evidence].join('; '));
+  return {
+    subject,
+    occurrence: `${generation ?? 0}/${code}`,
+    type: 'Warning',
+    // Reasons are UpperCamelCase: uncovered-nodes becomes UncoveredNodes.
+    reason: code.replace(/(?:^|-)(\w)/g, (_, letter: string) => letter.toUpperCase()),
+    message: `${clip(facts, MAX_EVENT_MESSAGE - fix.length - 2)}; ${fix}`,
+  };
+}

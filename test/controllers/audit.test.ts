@@ -1,0 +1,103 @@
+import t, { type Test } from 'tap';
+import { Audit, AUDIT_TIMING } from '../../src/controllers/audit.js';
+import type { KubeEvent } from '../../src/kube/events.js';
+import { ClusterView } from '../../src/placement/view.js';
+import { DEFAULT_POLICY } from '../../src/policy/policy.js';
+import { Metrics } from '../../src/server/metrics.js';
+import { node } from '../e2e/harness/nodes.js';
+import { until } from '../e2e/harness/poll.js';
+import { recordingLog, workload } from '../server/client.js';
+
+const agent = (name: string, spec = {}) =>
+  workload('DaemonSet', `default/${name}`, { hostPID: true, ...spec }, { uid: name });
+const gpu = node('gpu-1', { taints: ['gpu:NoSchedule'] });
+
+function fixture(t: Test, objects: object[], timing = {}) {
+  const view = new ClusterView(DEFAULT_POLICY.kinds);
+  const put = (object: object) => {
+    const collection = view.collectionFor(object)!;
+    collection.set(collection.parse(object));
+  };
+  [node('worker-1'), ...objects].forEach(put);
+  const [metrics, events] = [new Metrics(), [] as KubeEvent[]];
+  const context = { view, policy: DEFAULT_POLICY, metrics, log: recordingLog() as any };
+  const sink = { write: (event: KubeEvent) => events.push(event) > 0 };
+  const audit = new Audit(context, sink, { ...AUDIT_TIMING, restMs: 5, settleMs: 0, ...timing });
+  t.teardown(() => audit.stop());
+  const coverage = () =>
+    [...metrics.readings.agents()]
+      .map(({ name, covered, targets }) => `${name} ${covered}/${targets}`)
+      .join();
+  const reaches = (figures: string) => until(figures, () => coverage() === figures, { intervalMs: 5 });
+  return { view, put, metrics, events, coverage, reaches };
+}
+
+t.test('the figures follow the nodes and the agents', async (t) => {
+  const { view, put, events, reaches } = fixture(t, [agent('a'), workload('DaemonSet', 'default/ordinary')]);
+  await reaches('a 1/1');
+  put(gpu);
+  await reaches('a 1/2');
+  t.match(events, [{ subject: { name: 'a' }, reason: 'UncoveredNodes', message: /gpu-1/ }]);
+  put(agent('a', { tolerations: [{ operator: 'Exists' }] }));
+  await reaches('a 2/2');
+  view.collectionFor(agent('a'))!.delete('a', 'default');
+  await reaches('');
+  t.equal(events.length, 1);
+});
+
+t.test('a node that is starting or leaving is no finding', async (t) => {
+  const { put, events, reaches } = fixture(t, [agent('a')]);
+  put(
+    node('new', {
+      taints: ['node.kubernetes.io/not-ready:NoSchedule', 'node.cilium.io/agent-not-ready:NoExecute'],
+    }),
+  );
+  put(node('old', { taints: ['karpenter.sh/disrupted:NoSchedule'] }));
+  await reaches('a 3/3');
+  t.same(events, []);
+});
+
+t.test('but a startup taint that waits for the agent itself is', async (t) => {
+  const starting = node('new', { taints: ['ebs.csi.aws.com/agent-not-ready:NoExecute'] });
+  const { events, reaches } = fixture(t, [agent('ebs-csi-node'), starting]);
+  await reaches('ebs-csi-node 1/2');
+  t.ok(events.some(({ reason }) => reason === 'UncoveredNodes'));
+});
+
+t.test('nothing is judged on a stale view', async (t) => {
+  const { view, put, events, coverage, reaches } = fixture(t, [agent('a')]);
+  await reaches('a 1/1');
+  let rounds = 0;
+  view.isStale = () => ++rounds > 0;
+  put(gpu);
+  await until('a few rounds', () => rounds > 3);
+  t.same([coverage(), events], ['a 1/1', []]);
+  view.isStale = () => false;
+  await reaches('a 1/2');
+});
+
+t.test('a round yields, and ends under constant churn', async (t) => {
+  const agents = Array.from({ length: 300 }, (_, n) => agent(`a${n}`));
+  const { put, events } = fixture(t, [gpu, ...agents], { sliceMs: 0.2, pauseMs: 1 });
+  const seen = new Set<number>();
+  const churn = setInterval(() => {
+    seen.add(events.length);
+    put(node('churning', { labels: { tick: `${performance.now()}` } }));
+  }, 1);
+  t.teardown(() => clearInterval(churn));
+  await until('every Event', () => events.length === agents.length);
+  t.ok(
+    [...seen].some((count) => count > 0 && count < agents.length),
+    'other work ran in the middle',
+  );
+});
+
+t.test('a stuck node is counted, and gets an Event', async (t) => {
+  const stuck = node('stuck', { taints: ['spectrocloud.com/nodeprep:NoSchedule'] });
+  Object.assign(stuck.metadata, { creationTimestamp: '2020-01-01T00:00:00Z' });
+  const { put, metrics, events } = fixture(t, [stuck]);
+  await until('the count', () => metrics.readings.stuckNodes() === 1);
+  t.match(events, [{ subject: { kind: 'Node', name: 'stuck' }, reason: 'StuckStartupTaint' }]);
+  put(node('stuck'));
+  await until('the count to fall', () => metrics.readings.stuckNodes() === 0);
+});
