@@ -6,8 +6,7 @@ import { postingsOf } from '../placement/obstacles.js';
 import type { Placement } from '../placement/placement.js';
 import { waitsOn } from '../placement/startup.js';
 import type { Policy } from '../policy/policy.js';
-import { reviewNodes } from '../review/nodes.js';
-import { review } from '../review/review.js';
+import { review, reviewNodes } from '../review/review.js';
 import { occasionally } from '../server/log.js';
 import type { AgentCoverage } from '../server/metrics.js';
 import type { Context, Controller } from './context.js';
@@ -111,19 +110,20 @@ export class Audit implements Controller {
   #judge(key: string): boolean {
     const { view, policy, metrics, log } = this.context;
     const workload = view.workloads.get(key);
-    if (!workload || workload.deleting) {
+    if (!workload) {
       this.#agents.delete(key);
       this.#events?.forget(key);
       return true;
     }
     const now = Date.now();
-    const { role, placement, findings, failures } = review({ stage: 'inspect', workload }, view, policy, now);
+    const verdict = review({ stage: 'inspect', workload }, view, policy, now);
+    const { role, placement, findings, failures, skipped } = verdict;
     for (const { code, error } of failures) {
       metrics.checkFailures.inc({ code });
       if (this.#isDue(code)) log.error({ workload: key, code, error: messageOf(error) }, 'a check crashed');
     }
     const isAgent = workload.kind.shape === 'daemon' && (role === 'node-agent' || role === 'control-plane');
-    if (isAgent && placement) this.#agents.set(key, coverage(workload, placement, policy));
+    if (isAgent && placement && !skipped) this.#agents.set(key, coverage(workload, placement, policy));
     else this.#agents.delete(key);
 
     const { kind, namespace, name, uid, generation, pod, nodeFilter, canary } = workload;
@@ -146,7 +146,6 @@ export class Audit implements Controller {
     const stuck = new Set<string>();
     let settled = true;
     for (const { name, findings } of reviewNodes(view, policy, now)) {
-      if (findings.length === 0) continue;
       stuck.add(name);
       const subject = { apiVersion: 'v1', kind: 'Node', name, uid: view.nodes.get(name)?.uid };
       const judged = { subject, generation: undefined, spec: undefined, findings };

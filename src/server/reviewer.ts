@@ -3,6 +3,7 @@ import { isError } from '../model/finding.js';
 import { clip, printable } from '../model/text.js';
 import { ClusterView } from '../placement/view.js';
 import type { Policy } from '../policy/policy.js';
+import { warning } from '../review/messages.js';
 import { review, type Verdict } from '../review/review.js';
 import type { Answer, AppOptions } from './app.js';
 import { type AdmissionRequest, readEnvelope } from './envelope.js';
@@ -22,8 +23,9 @@ export interface Knowledge {
 }
 
 const NO_CLUSTER = new ClusterView([]);
-const TOO_COMPLEX = `Foothold admitted this without judging it: the review has more than ${MAX_JSON_TOKENS} JSON values`;
-const NOT_READY = 'Foothold admitted this without judging it: it has not seen the whole cluster yet';
+const UNJUDGED = 'Foothold admitted this workload unjudged';
+const TOO_COMPLEX = warning('too-large', `${UNJUDGED}: the review has over ${MAX_JSON_TOKENS} JSON values`);
+const NOT_READY = warning('foothold', `${UNJUDGED}: it has not seen the whole cluster yet`);
 const MAX_LOGGED_TEXT = 253;
 
 /** Turns the body of a request into the body of its answer. */
