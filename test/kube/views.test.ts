@@ -6,6 +6,7 @@ import { listCluster } from '../../src/kube/snapshot.js';
 import { ClusterView } from '../../src/placement/view.js';
 import { DEFAULT_POLICY } from '../../src/policy/policy.js';
 import { node } from '../e2e/harness/nodes.js';
+import { until } from '../e2e/harness/poll.js';
 import { fakeApi, reply } from './fake-api.js';
 
 const KRUISE = '/apis/apps.kruise.io';
@@ -54,10 +55,8 @@ t.test('the live view', async (t) => {
 
   await Promise.all(['new', 'new', '../secrets', 'a,b=c'].map(live.ensureNamespace));
   await live.ensureNamespace('new');
-  t.ok(
-    lookups.length <= 1 && lookups.every((query) => query === 'metadata.name=new'),
-    'a valid name is looked up once',
-  );
+  await until('the look-up', () => lookups.length);
+  t.strictSame(lookups, ['metadata.name=new'], 'a valid name is looked up once');
 });
 
 t.test('a listing', async (t) => {
