@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { BaseLogger } from 'pino';
 import { hasStatus, type KubeClient } from '../kube/client.js';
 import { notifyOnChange } from '../kube/named.js';
@@ -17,13 +18,12 @@ const PAUSE_MS = 100;
 
 /**
  * Serves the certificate in a Secret, and keeps the Secret and both bundles in order. Resolves once there is
- * a certificate, and until then logs why not. Only `signal` makes it reject.
+ * a certificate, and until then logs why not.
  */
 export function startSecretCertificates(
   client: KubeClient,
   name: SecretName,
   log: Pick<BaseLogger, 'info' | 'error'>,
-  signal?: AbortSignal,
 ): Promise<CertificateSource> {
   const stopping = new AbortController();
   const keeper = new SecretKeeper(client, name, (message) => {
@@ -32,7 +32,7 @@ export function startSecretCertificates(
   const listeners: ((pair: KeyPair) => void)[] = [];
   let reported: readonly string[] = [];
   let changedAt = 0;
-  let wake: (() => void) | undefined;
+  let resting = new AbortController();
 
   const round = async (): Promise<void> => {
     const before = keeper.serving;
@@ -44,7 +44,10 @@ export function startSecretCertificates(
     } catch (error) {
       changedAt = Date.now();
       // Another replica was first, most likely with the same change.
-      if (hasStatus(error, 409)) return;
+      if (hasStatus(error, 409)) {
+        resting.abort();
+        return;
+      }
       problems = [
         `cannot keep the certificates of Secret ${name.namespace}/${name.name}: ${messageOf(error)}`,
       ];
@@ -54,42 +57,29 @@ export function startSecretCertificates(
     reported = problems;
   };
 
-  const rest = (ms: number, wakeable: boolean) =>
-    new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, ms);
-      if (!wakeable) return;
-      wake = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
   const hint = (): void => {
     changedAt = Date.now();
-    wake?.();
+    resting.abort();
   };
   const stop = (): void => {
     stopping.abort();
     hint();
   };
 
-  const run = async (onServing: () => void): Promise<void> => {
+  const run = async (afterRound: () => void): Promise<void> => {
     while (!stopping.signal.aborted) {
-      const startedAt = Date.now();
+      resting = new AbortController();
       await round();
-      onServing();
-      await rest(PAUSE_MS, false);
+      afterRound();
+      await sleep(PAUSE_MS);
       const busy = !keeper.serving || Date.now() - changedAt < BUSY_MS;
-      const again = changedAt >= startedAt && reported.length === 0;
-      if (!again && !isAborted(stopping)) await rest(busy ? BUSY_POLL_MS : POLL_MS, true);
+      await sleep(busy ? BUSY_POLL_MS : POLL_MS, undefined, { signal: resting.signal }).catch(
+        () => undefined,
+      );
     }
   };
 
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    signal?.addEventListener('abort', () => {
-      stop();
-      reject(signal.reason as Error);
-    });
+  return new Promise((resolve) => {
     void notifyOnChange(client, secretsPath(name.namespace), name.name, hint, stopping.signal);
     for (const kind of REGISTRATION_KINDS) {
       void notifyOnChange(client, registrationsPath(kind), INSTALL_NAME, hint, stopping.signal);
@@ -104,9 +94,4 @@ export function startSecretCertificates(
       });
     });
   });
-}
-
-// A function, because the compiler takes a property to be unchanged across an await.
-function isAborted({ signal }: AbortController): boolean {
-  return signal.aborted;
 }
