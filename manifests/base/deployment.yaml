@@ -86,6 +86,10 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
+          # The Service still routes here for a moment after the pod is told to stop.
+          lifecycle:
+            preStop:
+              exec: { command: [sleep, '5'] }
           resources:
             requests:
               cpu: 100m

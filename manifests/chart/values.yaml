@@ -7,7 +7,7 @@ image:
 imagePullSecrets: []
 
 # The policy, without apiVersion and kind. Its `kinds` get their webhook rules and RBAC. Its `gates` bring
-# the right to patch Nodes. The pods tolerate the taints of its `gates` and `startupTaints`.
+# the right to patch Nodes, and a toleration for each of their taints.
 policy:
   mode: enforce
 

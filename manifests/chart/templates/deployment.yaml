@@ -109,6 +109,9 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
+          lifecycle:
+            preStop:
+              exec: { command: [sleep, '5'] }
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:

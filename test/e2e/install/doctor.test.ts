@@ -1,0 +1,158 @@
+import t from 'tap';
+import { issueCa } from '../../../src/tls/issue.js';
+import { clusterFor, foothold, kubeadmNodes, succeed, until } from '../harness/index.js';
+import { agent, DEPLOYMENT, Install, MANIFESTS, NAMESPACE, REGISTRATIONS } from './install.js';
+
+const install = await Install.on(t, (options) => clusterFor(t, options));
+const { cluster } = install;
+await cluster.addNodes(kubeadmNodes());
+
+async function doctor(...args: string[]) {
+  const { status, stdout } = await foothold(cluster, ['doctor', '-o', 'json', ...args]);
+  return { status, ...JSON.parse(stdout) };
+}
+/** A change to a registration takes effect a moment after it is stored. */
+const untilStatus = (status: number) =>
+  until(`exit status ${status}`, () => doctor().then((report) => report.status === status && report));
+
+await t.test('not installed', async (t) => {
+  t.match(await doctor(), { status: 1, called: false, cause: /not registered/ });
+});
+
+await t.test('no replica runs: every write passes, and doctor says why nothing is patched', async (t) => {
+  await succeed(cluster.kubectl(['apply', '-k', MANIFESTS]));
+  t.equal(await install.write(), false);
+  t.match(await foothold(cluster, 'doctor'), {
+    status: 1,
+    stdout:
+      /nothing is patched or checked.\nLikely cause: Service foothold-system\/foothold has no ready endpoints/,
+  });
+
+  const { metadata, spec } = (await cluster.api('GET', DEPLOYMENT)).spec.template;
+  const pods = `/api/v1/namespaces/${NAMESPACE}/pods`;
+  await cluster.api('POST', pods, { metadata: { ...metadata, name: 'foothold-1' }, spec });
+  const containerStatuses = [{ name: 'foothold', state: { waiting: { reason: 'ImagePullBackOff' } } }];
+  await cluster.api('PATCH', `${pods}/foothold-1/status`, { status: { containerStatuses } });
+  t.match((await doctor()).cause, /pod foothold-1: ImagePullBackOff/);
+});
+
+await t.test('the dry run alone decides, and stores nothing', async (t) => {
+  await install.startReplica();
+  t.match(await untilStatus(0), {
+    called: true,
+    cause: null,
+    // Nothing writes EndpointSlices here.
+    checks: [{ status: 'ok' }, { status: 'ok' }, { name: 'endpoints', status: 'problem' }],
+    dryRun: {
+      namespace: 'default',
+      mutate: { answer: 'mode enforce; patching on' },
+      validate: { called: true },
+    },
+  });
+  t.same((await cluster.api('GET', '/apis/apps/v1/namespaces/default/deployments')).items, []);
+});
+
+await t.test('it finds a namespace that the webhooks see, unless told which', async (t) => {
+  t.match(await doctor('--kubeconfig', cluster.writeKubeconfig({ namespace: NAMESPACE })), { status: 0 });
+  t.match(await doctor('-n', NAMESPACE), { status: 1, cause: /leaves out namespace foothold-system/ });
+  t.match(await doctor('-n', 'absent'), { status: 2, called: null, cause: /"absent" not found/ });
+});
+
+await t.test('with few rights', async (t) => {
+  await succeed(cluster.kubectl('create serviceaccount tenant'));
+  const kubeconfig = await cluster.serviceAccountKubeconfig('default', 'tenant');
+  t.match(await doctor('--kubeconfig', kubeconfig), {
+    status: 2,
+    cause: /cannot create resource "deployments"/,
+  });
+  await succeed(cluster.kubectl('create role deploy --verb=create --resource=deployments'));
+  await succeed(cluster.kubectl('create rolebinding deploy --role=deploy --serviceaccount=default:tenant'));
+  t.match(await doctor('--kubeconfig', kubeconfig), {
+    status: 0,
+    checks: Array(3).fill({ status: 'unknown' }),
+    unlisted: [/^daemonsets.apps: .*forbidden/],
+  });
+  const stranger = cluster.writeKubeconfig({ token: 'wrong' });
+  t.match(await foothold(cluster, ['doctor', '--kubeconfig', stranger]), {
+    status: 2,
+    stderr: /: Unauthorized\n$/,
+  });
+});
+
+await t.test('it lists what depends on a patch, and what Argo CD will show as drifted', async (t) => {
+  await cluster.addCrds(
+    JSON.stringify({
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: 'applications.argoproj.io' },
+      spec: {
+        group: 'argoproj.io',
+        scope: 'Namespaced',
+        names: { kind: 'Application', plural: 'applications' },
+        versions: [
+          { name: 'v1alpha1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
+        ],
+      },
+    }),
+  );
+  const setting = 'ServerSideDiff=true,IncludeMutationWebhook=true';
+  await cluster.createAll(
+    '/apis/argoproj.io/v1alpha1/namespaces/default/applications',
+    [{ name: 'logs' }, { name: 'cured', annotations: { 'argocd.argoproj.io/compare-options': setting } }].map(
+      (metadata) => ({ apiVersion: 'argoproj.io/v1alpha1', kind: 'Application', metadata }),
+    ),
+  );
+  const tracked = (application: string) => ({
+    'argocd.argoproj.io/tracking-id': `${application}:apps/DaemonSet:x/y`,
+  });
+  await cluster.createAll('/apis/apps/v1/namespaces/default/daemonsets', [
+    agent({ name: 'by-annotation', annotations: tracked('remote') }),
+    agent({ name: 'by-label', labels: { 'app.kubernetes.io/instance': 'logs' } }),
+    agent({ name: 'cured', annotations: tracked('cured') }),
+    agent({ name: 'helm', labels: { 'app.kubernetes.io/instance': 'a-release' } }),
+    agent({ name: 'unpatched', annotations: { ...tracked('logs'), 'foothold.dev/mutate': 'false' } }),
+  ]);
+
+  const { dependents, drifted } = await doctor();
+  t.same(
+    dependents.map(({ name }: any) => name),
+    ['by-annotation', 'by-label', 'cured', 'helm'],
+  );
+  t.match(dependents[0].added, /Exists/);
+  t.same(
+    drifted.map(({ name, application }: any) => [name, application]),
+    [
+      ['by-annotation', 'remote'],
+      ['by-label', 'logs'],
+    ],
+  );
+  t.match(await succeed(foothold(cluster, 'doctor')), `argocd.argoproj.io/compare-options: ${setting}`);
+});
+
+await t.test('it tells the two webhooks apart, and names a bundle that trusts the wrong CA', async (t) => {
+  const { cert } = await issueCa({ now: Date.now(), lifetimeMs: 86_400_000 });
+  // Foothold leaves a bundle alone once an injector owns it.
+  await cluster.api('PATCH', REGISTRATIONS[1]!, [
+    { op: 'add', path: '/metadata/annotations/cert-manager.io~1inject-ca-from', value: 'other/ca' },
+    { op: 'replace', path: '/webhooks/0/clientConfig/caBundle', value: Buffer.from(cert).toString('base64') },
+  ]);
+  t.match(await untilStatus(1), {
+    cause: /caBundle of validate.foothold.dev does not trust/,
+    dryRun: { mutate: { called: true }, validate: { called: false } },
+  });
+});
+
+await t.test('with all in order but the route, it suspects the network', async (t) => {
+  await cluster.api('PATCH', REGISTRATIONS[1]!, {
+    metadata: { annotations: { 'cert-manager.io/inject-ca-from': null } },
+  });
+  await untilStatus(0);
+  await cluster.api('POST', `/apis/discovery.k8s.io/v1/namespaces/${NAMESPACE}/endpointslices`, {
+    metadata: { name: 'foothold', labels: { 'kubernetes.io/service-name': 'foothold' } },
+    // Only doctor reads it. An address would have to be outside loopback.
+    addressType: 'FQDN',
+    endpoints: [{ addresses: ['replica.foothold.invalid'], conditions: { ready: true } }],
+  });
+  await install.stopReplicas();
+  t.match(await doctor(), { status: 1, checks: Array(3).fill({ status: 'ok' }), cause: /firewall/ });
+});

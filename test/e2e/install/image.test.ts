@@ -1,0 +1,77 @@
+// Builds the real Dockerfile on a stand-in for the Node.js image, with no image registry.
+import { cpSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import t from 'tap';
+import { findOnPath, removeFolder, run, succeed, temporaryFolder } from '../harness/index.js';
+
+const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
+const timeoutMs = 900_000;
+const missing = !findOnPath('buildah') && !process.env.CI && 'buildah is not on PATH';
+
+/** This Node.js, npm, a shell and the libraries that they load. */
+async function writeStandIn(root: string): Promise<void> {
+  const copy = (from: string, to = from) => {
+    mkdirSync(dirname(join(root, to)), { recursive: true });
+    cpSync(realpathSync(from), join(root, to), { recursive: true });
+  };
+  for (const program of [process.execPath, '/bin/sh', '/usr/bin/env']) {
+    copy(program);
+    for (const [library] of (await succeed(run('ldd', [program]))).matchAll(/\/\S+/g)) copy(library);
+  }
+  copy(join(realpathSync(findOnPath('npm')!), '../..'), '/opt/npm');
+  for (const folder of ['opt/bin', 'tmp', 'root']) mkdirSync(join(root, folder), { recursive: true });
+  symlinkSync(process.execPath, join(root, 'opt/bin/node'));
+  symlinkSync('/opt/npm/bin/npm-cli.js', join(root, 'opt/bin/npm'));
+}
+
+t.setTimeout(timeoutMs);
+t.test('the image builds and runs', { skip: missing, timeout: timeoutMs }, async (t) => {
+  const folder = temporaryFolder();
+  t.teardown(() => removeFolder(folder));
+  const storage = ['--root', join(folder, 'root'), '--runroot', join(folder, 'run'), '--storage-driver=vfs'];
+  const buildah = async (...args: string[]) =>
+    (
+      await succeed(
+        run('buildah', [...storage, ...args], { env: { BUILDAH_ISOLATION: 'chroot' }, timeoutMs }),
+      )
+    ).trim();
+  const npmSetting = async (name: string) => (await succeed(run('npm', ['config', 'get', name]))).trim();
+
+  await writeStandIn(join(folder, 'base'));
+  const base = await buildah('from', 'scratch');
+  await buildah('copy', base, join(folder, 'base'), '/');
+  const settings = [
+    'PATH=/opt/bin:/usr/bin:/bin',
+    'npm_config_offline=true',
+    'npm_config_cache=/npm-cache',
+    `npm_config_registry=${await npmSetting('registry')}`,
+  ];
+  await buildah('config', ...settings.flatMap((setting) => ['--env', setting]), base);
+  await buildah('commit', '--rm', '--disable-compression', base, 'stand-in');
+
+  // The stand-in knows nothing of this machine's proxy or CAs, so it installs from npm's cache, filled here.
+  for (const file of ['package.json', 'package-lock.json']) cpSync(join(ROOT, file), join(folder, file));
+  await succeed(
+    run('npm', ['ci', '--prefer-offline', '--ignore-scripts', '--no-audit'], { cwd: folder, timeoutMs }),
+  );
+  const cache = `--volume=${await npmSetting('cache')}:/npm-cache`;
+  await buildah('bud', '--pull-never', '--build-arg=BASE_IMAGE=stand-in', cache, '--tag=foothold', ROOT);
+
+  const { config } = JSON.parse(await buildah('inspect', '--type=image', 'foothold')).OCIv1;
+  t.ok(config.Env.some((line: string) => /^NODE_OPTIONS=.*--max-old-space-size=/.test(line)));
+  const container = await buildah('from', '--pull-never', 'foothold');
+  const inside = (...command: string[]) => buildah('run', container, '--', ...command);
+  const evaluate = async (code: string) => JSON.parse(await inside('node', '-p', `JSON.stringify(${code})`));
+
+  const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  t.equal(await inside(...config.Entrypoint, '--version'), version);
+  t.equal(await evaluate('process.getuid()'), 65532);
+  t.same(await evaluate('fs.readdirSync("/app")'), ['LICENSE', 'dist', 'node_modules', 'package.json']);
+  const installed = await evaluate('fs.readdirSync("/app/node_modules")');
+  t.same(
+    Object.keys(devDependencies).filter((name) => installed.includes(name)),
+    [],
+    'no development dependency',
+  );
+});

@@ -1,0 +1,129 @@
+// Needs kubectl and helm, but no control plane.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { parse, parseAllDocuments } from 'yaml';
+import { BUILT_IN_KINDS } from '../../../src/model/kinds.js';
+import { parsePolicy } from '../../../src/policy/parse.js';
+import { programsFor, run, succeed } from '../harness/index.js';
+import { MANIFESTS, NAMESPACE } from './install.js';
+
+const { kubectl, helm } = await programsFor(t);
+const env = { KUBECONFIG: '/dev/null' };
+const HELM_LABELS = ['instance', 'version', 'managed-by'].map((name) => `app.kubernetes.io/${name}`);
+
+/** By `Kind/name`, without what only Helm adds, and with the policy parsed. */
+function index(yaml: string): Record<string, any> {
+  const objects = parseAllDocuments(yaml).flatMap((document) => document.toJS() ?? []);
+  for (const { metadata, data } of objects) {
+    for (const label of HELM_LABELS) delete metadata.labels[label];
+    if (data) data['policy.yaml'] = parse(data['policy.yaml']);
+  }
+  return Object.fromEntries(objects.map((object) => [`${object.kind}/${object.metadata.name}`, object]));
+}
+
+const template = (values: object, namespace = NAMESPACE) =>
+  run(helm, ['template', 'foothold', join(MANIFESTS, 'chart'), '-n', namespace, '-f', '-'], {
+    input: JSON.stringify(values),
+    env,
+  });
+const chart = async (values: object, namespace?: string) => index(await succeed(template(values, namespace)));
+const kustomize = async (folder: string) =>
+  index(await succeed(run(kubectl, ['kustomize', join(MANIFESTS, folder)], { env })));
+const webhooksOf = (objects: Record<string, any>) =>
+  ['Mutating', 'Validating'].flatMap((kind) => objects[`${kind}WebhookConfiguration/foothold`].webhooks);
+const names = (rules: any[]) =>
+  rules.flatMap(({ apiGroups, resources }) => resources.map((plural: string) => `${plural}.${apiGroups}`));
+
+const OVERLAYS: Record<string, object> = {
+  'cert-manager': { tls: { managedBy: 'cert-manager' } },
+  'fail-closed': { webhook: { failClosed: true } },
+  gates: { policy: { gates: [{ preset: 'nodeprep' }, { preset: 'cluster-api' }] } },
+  'host-network': { hostNetwork: true },
+  monitoring: { monitoring: { serviceMonitor: true, alerts: true } },
+  warn: { policy: { mode: 'warn' } },
+};
+
+t.setTimeout(300_000);
+
+t.test('the chart and the kustomization agree, in the base and in every overlay', async (t) => {
+  t.same(readdirSync(join(MANIFESTS, 'overlays')), Object.keys(OVERLAYS));
+  const overlays = Object.entries(OVERLAYS).map(([name, values]) => [`overlays/${name}`, values] as const);
+  for (const [folder, values] of [['.', {}] as const, ...overlays]) {
+    const expected = await kustomize(folder);
+    // Helm creates the namespace outside the chart.
+    delete expected[`Namespace/${NAMESPACE}`];
+    t.strictSame(await chart(values), expected, folder);
+    t.doesNotThrow(() => parsePolicy(expected['ConfigMap/foothold-policy'].data['policy.yaml']));
+  }
+});
+
+t.test('the base matches the program', async (t) => {
+  const base = await kustomize('.');
+  const { version } = JSON.parse(readFileSync(join(MANIFESTS, '../package.json'), 'utf8'));
+  t.equal(base['Deployment/foothold'].spec.template.spec.containers[0].image, `foothold:${version}`);
+  const kinds = BUILT_IN_KINDS.map(({ plural, group }) => `${plural}.${group}`);
+  for (const webhook of webhooksOf(base)) {
+    t.same(names(webhook.rules), kinds);
+    t.equal(webhook.failurePolicy, 'Ignore');
+    t.same(Object.keys(webhook.clientConfig), ['service'], 'caBundle is not rendered');
+  }
+  t.same(
+    names(base['ClusterRole/foothold'].rules).filter((name) => kinds.includes(name)),
+    kinds,
+  );
+});
+
+t.test("the policy's kinds and gates get their rules, rights and tolerations", async (t) => {
+  const objects = await chart({
+    policy: {
+      kinds: [{ group: 'argoproj.io', kind: 'Rollout', plural: 'rollouts', shape: 'replicated' }],
+      gates: [
+        { taint: { key: 'example.com/warming', effect: 'NoSchedule' }, when: [{ label: { key: 'warm' } }] },
+      ],
+    },
+  });
+  t.equal(
+    parsePolicy(objects['ConfigMap/foothold-policy'].data['policy.yaml']).kinds.at(-1)?.kind,
+    'Rollout',
+  );
+  for (const { rules } of [...webhooksOf(objects), objects['ClusterRole/foothold']]) {
+    t.ok(names(rules).includes('rollouts.argoproj.io'));
+  }
+  t.ok(objects['ClusterRoleBinding/foothold-gates']);
+  t.same(objects['Deployment/foothold'].spec.template.spec.tolerations.at(-1), {
+    key: 'example.com/warming',
+    operator: 'Exists',
+    effect: 'NoSchedule',
+  });
+});
+
+t.test('the options that only the chart has', async (t) => {
+  const objects = await chart(
+    {
+      tls: { managedBy: 'user', clientCAConfigMap: 'api-server-ca' },
+      host: '::',
+      podSecurityContext: { runAsUser: null, runAsGroup: null },
+    },
+    'platform',
+  );
+  t.notMatch(JSON.stringify(objects), NAMESPACE, 'another namespace is used throughout');
+  t.same(objects['Role/foothold-tls'].rules[0].verbs, ['get', 'watch']);
+  const { containers, volumes, securityContext } = objects['Deployment/foothold'].spec.template.spec;
+  t.match(containers[0].args.join(' '), /--host=:: .* --client-ca=\/etc\/foothold\/client-ca\/ca.crt/);
+  t.same(volumes.at(-1), { name: 'client-ca', configMap: { name: 'api-server-ca' } });
+  t.same(Object.keys(securityContext), ['runAsNonRoot', 'seccompProfile']);
+});
+
+t.test('mistakes in the values are refused by name', async (t) => {
+  const pods = { group: '', kind: 'Pod', plural: 'pods', shape: 'replicated' };
+  for (const [values, stderr] of [
+    [{ replica: 3 }, /replica/],
+    [{ policy: { mode: 'audit' } }, /policy.mode/],
+    [{ policy: { kinds: [pods] } }, /plural/],
+    [{ hostNetwork: true, port: 10250 }, /kubelet holds port 10250/],
+  ] as const) {
+    t.match(await template(values), { status: 1, stderr });
+  }
+  t.match(await template({}, 'kube-system'), { status: 1, stderr: /must see kube-system/ });
+});
