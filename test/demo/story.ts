@@ -1,0 +1,99 @@
+import { type Cluster, CONTROL_PLANE, node, nodesOf, nodesSeen, until } from '../e2e/harness/index.js';
+import { incident, pasteFix } from './incidents.js';
+import type { Narrator } from './narrator.js';
+
+const PODS = '-o custom-columns=POD:metadata.name,NODE:spec.nodeName --sort-by spec.nodeName';
+const DESIRED =
+  '-o custom-columns=NAME:metadata.name,DESIRED:status.desiredNumberScheduled,GENERATION:metadata.generation';
+
+function desired(cluster: Cluster, name: string, count: number, namespace = 'default') {
+  return until(`${name} to want ${count} pods`, async () => {
+    const { metadata, status } = await cluster.api(
+      'GET',
+      `/apis/apps/v1/namespaces/${namespace}/daemonsets/${name}`,
+    );
+    return status.observedGeneration === metadata.generation && status.desiredNumberScheduled === count;
+  });
+}
+
+export async function withoutFoothold(cluster: Cluster, story: Narrator): Promise<void> {
+  story.chapter('The problem');
+  story.say('Nine nodes, five of them tainted.');
+  await story.kubectl(
+    'get nodes -o custom-columns=NAME:metadata.name,POOL:metadata.labels.pool,TAINT:spec.taints[*].key',
+  );
+  story.say('A log agent belongs on all nine. Kubernetes settles for four, and says nothing.');
+  await story.kubectl('apply -f log-agent.yaml');
+  await desired(cluster, 'log-agent', 4);
+  await story.kubectl(`get ds log-agent ${DESIRED}`);
+}
+
+export async function withFoothold(cluster: Cluster, story: Narrator): Promise<void> {
+  story.chapter('An agent whose label comes later');
+  story.say('Foothold is now registered. This daemon selects a label that no node has yet.');
+  await story.kubectl('apply -f bootc-daemon.yaml');
+  story.say('The label arrives, on tainted nodes. Without the added toleration DESIRED would stay 0.');
+  await story.kubectl(`label nodes -l ${CONTROL_PLANE} bootc.dev/managed=`);
+  await desired(cluster, 'bootc-daemon', 3);
+  await story.kubectl(`get ds bootc-daemon ${DESIRED}`);
+  story.say('A copy that refuses patches (foothold.dev/mutate: "false") could never run, so it is rejected.');
+  await nodesSeen(cluster);
+  const input = incident('bootc-daemon', {
+    name: 'bootc-copy',
+    annotations: { 'foothold.dev/mutate': 'false' },
+  });
+  await story.kubectl('apply --dry-run=server -f -', { input, rejected: true });
+
+  story.chapter('A cloud-controller-manager');
+  story.say('A new cluster waits for it, so it must tolerate everything. It belongs on the control plane.');
+  await story.kubectl('apply -f ccm-daemonset.yaml');
+  story.say('As a Deployment it gets a timed toleration first, so that it still leaves a dead node.');
+  await story.kubectl('apply -f ccm-deployment.yaml');
+  await nodesOf(cluster, 'acme-cloud-controller-manager', 1);
+  await desired(cluster, 'cloud-controller-manager', 3, 'kube-system');
+  await until('the scheduler', async () => {
+    const { items } = await cluster.api('GET', '/api/v1/namespaces/kube-system/pods');
+    return items.filter((pod: any) => pod.spec.nodeName).length === 4;
+  });
+  await story.kubectl(`-n kube-system get pods ${PODS}`);
+  story.say('Every node needs its own cloud-node-manager, so that one is not pinned.');
+  await story.kubectl('apply -f cloud-node-manager.yaml');
+
+  story.chapter('A Deployment aimed at a tainted pool');
+  story.say('Foothold hands out no GPUs. It says which nodes, why, and what to change.');
+  const rejection = await story.kubectl('apply -f trainer.yaml', { rejected: true });
+  story.say('The same manifest, with that toleration pasted in.');
+  await story.kubectl('apply -f -', { input: pasteFix(incident('trainer'), rejection) });
+  await nodesOf(cluster, 'trainer', 1);
+  await story.kubectl(`get pods -l app=trainer ${PODS}`);
+
+  story.chapter('ExtendedDaemonSets');
+  story.say('Its spec.selector looks like a pod selector, but the controller applies it to nodes.');
+  await story.kubectl('apply -f eds-pod-selector.yaml', { rejected: true });
+  story.say('This canary would be picked from nodes that its template does not select.');
+  await story.kubectl('apply -f eds-canary.yaml', { rejected: true });
+
+  story.chapter('Verdicts follow the nodes');
+  const second = { input: incident('trainer', { name: 'trainer-2' }) };
+  story.say('An untainted node, gpu-3, joins the pool. Now a trainer without the toleration can run.');
+  await cluster.addNodes([node('gpu-3', { labels: { pool: 'gpu' } })]);
+  await nodesSeen(cluster);
+  await story.kubectl('apply --dry-run=server -f -', second);
+  story.say('Until that node is tainted too.');
+  await story.kubectl('taint node gpu-3 dedicated=research:NoSchedule');
+  await nodesSeen(cluster);
+  await story.kubectl('apply --dry-run=server -f -', { ...second, rejected: true });
+
+  story.chapter('No surprise rollouts');
+  story.say(
+    'Neither labelling the old log agent nor applying a patched manifest again starts a new generation.',
+  );
+  await story.kubectl('label ds log-agent team=logs');
+  await story.kubectl('apply -f bootc-daemon.yaml');
+  await story.kubectl('replace -f bootc-daemon.yaml');
+  await story.kubectl(`get ds ${DESIRED}`);
+  story.say('The log agent is repaired when its owner chooses.');
+  await story.kubectl('annotate ds log-agent foothold.dev/mutate=true');
+  await desired(cluster, 'log-agent', 10);
+  await story.kubectl(`get ds log-agent ${DESIRED}`);
+}
