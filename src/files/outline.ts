@@ -71,27 +71,39 @@ function toSpan(text: string, from: number, children: readonly Span[], state: St
     start = skipBlank(text, afterProperties);
   }
 
-  const leaf = { start, flow: false, anchor, value, items: NONE, entries: NONE };
+  // One literal for every type: spreading a common part would take longer than the parse itself.
+  const span = (
+    type: Span['type'],
+    at: number,
+    end: number,
+    flow = false,
+    entries: readonly Entry[] = NONE,
+  ): Span => {
+    return { type, start: at, end, flow, anchor, value, items: type === 'list' ? children : NONE, entries };
+  };
   const [first] = children;
-  if (start >= Math.min(state.position, text.length)) {
-    return { ...leaf, type: 'empty', start: afterProperties, end: afterProperties };
-  }
+  if (start >= Math.min(state.position, text.length)) return span('empty', afterProperties, afterProperties);
   // The parser first tries a value as the key of a map, and so reports it twice.
-  if (children.length === 1 && first?.start === start && first.type !== 'empty')
-    return { ...first, anchor: anchor ?? first.anchor };
+  if (children.length === 1 && first?.start === start && first.type !== 'empty') {
+    return anchor === undefined ? first : { ...first, anchor };
+  }
   if (state.kind !== 'mapping' && state.kind !== 'sequence') {
-    return { ...leaf, type: text[start] === '*' ? 'alias' : 'scalar', end: scalarEnd(text, start, state) };
+    return span(text[start] === '*' ? 'alias' : 'scalar', start, scalarEnd(text, start, state));
   }
 
   const flow = '[{'.includes(text.charAt(start)) && first?.start !== start;
   if (state.kind === 'sequence') {
-    const end = flow ? state.position : (children.at(-1)?.end ?? start + 1);
-    return { ...leaf, type: 'list', flow, end, items: children };
+    return span('list', start, flow ? state.position : (children.at(-1)?.end ?? start + 1), flow);
   }
   const entries = pair(text, children);
   const last = entries.at(-1);
-  const end = flow ? state.position : ((last?.value ?? last?.key)?.end ?? start);
-  return { ...leaf, type: 'map', flow, end, entries };
+  return span(
+    'map',
+    start,
+    flow ? state.position : ((last?.value ?? last?.key)?.end ?? start),
+    flow,
+    entries,
+  );
 }
 
 /** Undefined where the text is not YAML. */
