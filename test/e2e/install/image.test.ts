@@ -1,9 +1,9 @@
 // Builds the real Dockerfile on a stand-in for the Node.js image, with no image registry.
-import { cpSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
-import { findOnPath, removeFolder, run, succeed, temporaryFolder } from '../harness/index.js';
+import { findOnPath, freePort, removeFolder, run, succeed, temporaryFolder } from '../harness/index.js';
 
 const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 const timeoutMs = 900_000;
@@ -21,6 +21,7 @@ async function writeStandIn(root: string): Promise<void> {
   }
   copy(join(realpathSync(findOnPath('npm')!), '../..'), '/opt/npm');
   for (const folder of ['opt/bin', 'tmp', 'root']) mkdirSync(join(root, folder), { recursive: true });
+  chmodSync(join(root, 'tmp'), 0o1777);
   symlinkSync(process.execPath, join(root, 'opt/bin/node'));
   symlinkSync('/opt/npm/bin/npm-cli.js', join(root, 'opt/bin/npm'));
 }
@@ -73,5 +74,26 @@ t.test('the image builds and runs', { skip: missing, timeout: timeoutMs }, async
     Object.keys(devDependencies).filter((name) => installed.includes(name)),
     [],
     'no development dependency',
+  );
+
+  // Inside the container, so that the server ends with it.
+  const port = await freePort();
+  const [node, ...entrypoint] = config.Entrypoint;
+  const args = [...entrypoint, 'serve', `--port=${port}`, '--host=127.0.0.1', '--cert-dir=/tmp/certs'];
+  args.push('--cluster=/manifests/examples/cluster.yaml', '--policy=/manifests/base/policy.yaml');
+  const script = `
+    const server = child_process.spawn('node', ${JSON.stringify(args)}, { stdio: ['ignore', 2, 2] });
+    server.on('exit', (status) => process.exit(status ?? 1));
+    const ask = () => https.get('https://127.0.0.1:${port}/readyz', { rejectUnauthorized: false }, (response) => {
+      if (response.resume().statusCode !== 200) return setTimeout(ask, 200);
+      console.log('ready');
+      server.kill('SIGTERM');
+    }).on('error', () => setTimeout(ask, 200));
+    ask();`;
+  const manifests = `--volume=${join(ROOT, 'manifests')}:/manifests:ro`;
+  t.equal(
+    await buildah('run', manifests, container, '--', node, '-e', script),
+    'ready',
+    'it serves, and ends on SIGTERM',
   );
 });

@@ -1,11 +1,12 @@
 // Needs kubectl and helm, but no control plane.
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import t from 'tap';
 import { parse, parseAllDocuments } from 'yaml';
 import { BUILT_IN_KINDS } from '../../../src/model/kinds.js';
 import { parsePolicy } from '../../../src/policy/parse.js';
-import { programsFor, run, succeed } from '../harness/index.js';
+import { Metrics } from '../../../src/server/metrics.js';
+import { programsFor, removeFolder, run, succeed, temporaryFolder } from '../harness/index.js';
 import { MANIFESTS, NAMESPACE } from './install.js';
 
 const { kubectl, helm } = await programsFor(t);
@@ -126,4 +127,28 @@ t.test('mistakes in the values are refused by name', async (t) => {
     t.match(await template(values), { status: 1, stderr });
   }
   t.match(await template({}, 'kube-system'), { status: 1, stderr: /must see kube-system/ });
+});
+
+t.test('the components combine', async (t) => {
+  const folder = temporaryFolder();
+  t.teardown(() => removeFolder(folder));
+  const path = (...parts: string[]) => relative(folder, join(MANIFESTS, ...parts));
+  const components = readdirSync(join(MANIFESTS, 'components')).map((name) => path('components', name));
+  writeFileSync(
+    join(folder, 'kustomization.yaml'),
+    JSON.stringify({ resources: [path('base')], components }),
+  );
+  const combined = await kustomize(relative(MANIFESTS, folder));
+  const expected = await chart(Object.assign({}, ...Object.values(OVERLAYS), OVERLAYS.gates));
+  for (const objects of [combined, expected]) delete objects['ConfigMap/foothold-policy'];
+  delete combined[`Namespace/${NAMESPACE}`];
+  t.strictSame(combined, expected);
+});
+
+t.test('the alerts use only metrics that the server has', async (t) => {
+  const { groups } = parse(readFileSync(join(MANIFESTS, 'chart/alerts.yaml'), 'utf8'));
+  const used = groups[0].rules.flatMap(({ expr }: any) => expr.match(/foothold_\w+/g) ?? []);
+  const { registry } = new Metrics();
+  for (const name of new Set<string>(used))
+    t.ok(registry.getSingleMetric(name.replace(/_bucket$/, '')), name);
 });
