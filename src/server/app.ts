@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import type { Server } from 'node:https';
 import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { SecureContextOptions, TLSSocket } from 'node:tls';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
 import { messageOf } from '../model/errors.js';
@@ -37,6 +38,7 @@ const JSON_TYPE = 'application/json; charset=utf-8';
 const UNTRUSTED = new Refusal(403, 'a client certificate signed by --client-ca is required');
 const ROUTE_LIST = 'the routes are POST /mutate, POST /validate, GET /healthz and GET /readyz';
 const UNREAD_BODY_MS = 2000;
+const BETWEEN_LARGE_MS = 10;
 
 /** The transport: routes, limits and shutdown. What a review means is up to `answer`. */
 export async function createApp({ tls, answer, isReady, metrics, log }: AppOptions): Promise<App> {
@@ -87,6 +89,16 @@ export async function createApp({ tls, answer, isReady, metrics, log }: AppOptio
     request.once('end', finish);
   }
 
+  // A large body can take a tenth of a second, so they go one by one, with a gap for everyday reviews.
+  let lastTurn = Promise.resolve();
+  const answerInTurn: AppOptions['answer'] = (route, body) => {
+    if (body.length <= IN_FLIGHT.smallBytes) return answer(route, body);
+    const result = lastTurn.then(() => answer(route, body));
+    // Runs just after `answer` returns, without waiting for a namespace that it may be fetching.
+    lastTurn = lastTurn.then(() => sleep(BETWEEN_LARGE_MS));
+    return result;
+  };
+
   function handleReview(route: Route, request: FastifyRequest, reply: FastifyReply): void {
     const startedAt = performance.now();
     const respond = (result: Answer | Refusal): void => {
@@ -114,7 +126,7 @@ export async function createApp({ tls, answer, isReady, metrics, log }: AppOptio
         budget.release(holder);
         respond(result);
       };
-      const result = body instanceof Refusal ? body : attempt(() => answer(route, body));
+      const result = body instanceof Refusal ? body : attempt(() => answerInTurn(route, body));
       if (result instanceof Promise) void result.catch(crashed).then(finish);
       else finish(result);
     });

@@ -9,6 +9,8 @@ export interface Holder {
 
 export interface BudgetLimits {
   readonly totalBytes: number;
+  /** How much of the total a large body may find in use. The rest is kept for small ones. */
+  readonly largeBytes: number;
   /** A body up to this size is an everyday review, and goes before any upload in progress. */
   readonly smallBytes: number;
   /** An upload that has taken this long gives way to any other. */
@@ -28,16 +30,18 @@ export class ByteBudget {
 
   /** `expected` is the size of the whole body, as far as it is known. False if there is no room. */
   take(holder: Holder, bytes: number, expected: number, now: number): boolean {
-    const { totalBytes, smallBytes, slowMs } = this.limits;
-    if (this.#used + bytes > totalBytes) {
+    const { totalBytes, largeBytes, smallBytes, slowMs } = this.limits;
+    const large = expected > smallBytes;
+    const limit = large ? largeBytes : totalBytes;
+    if (this.#used + bytes > limit) {
       for (const other of this.#holders) {
-        if (expected > smallBytes && now - other.startedAt < slowMs) continue;
+        if (large && now - other.startedAt < slowMs) continue;
         if (other === holder || !other.evict) continue;
         this.release(other);
         other.evict();
-        if (this.#used + bytes <= totalBytes) break;
+        if (this.#used + bytes <= limit) break;
       }
-      if (this.#used + bytes > totalBytes) return false;
+      if (this.#used + bytes > limit) return false;
     }
     this.#holders.add(holder);
     holder.held += bytes;

@@ -6,7 +6,7 @@ export const MAX_BODY_BYTES = 8 * MIB;
 /** Lists, maps and commas in one body. Parsing costs time and memory by these, far more than by bytes. */
 export const MAX_JSON_TOKENS = 200_000;
 
-export const IN_FLIGHT = { totalBytes: 32 * MIB, smallBytes: 256 * 1024, slowMs: 2000 };
+export const IN_FLIGHT = { totalBytes: 36 * MIB, largeBytes: 32 * MIB, smallBytes: 256 * 1024, slowMs: 2000 };
 
 /** For the TLS handshake, and for the headers and body of one request. */
 export const UPLOAD_TIMEOUT_MS = 10_000;

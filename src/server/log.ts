@@ -31,6 +31,8 @@ export function openLog(): { log: Logger; close: () => Promise<void> } {
     const closed = once(stream, 'close').catch(() => undefined);
     stream.end();
     await Promise.race([closed, sleep(CLOSE_MS, undefined, { ref: false })]);
+    // If nothing reads the log, pino would otherwise try to flush it for ever as the process exits.
+    stream.destroy();
   }
   return { log, close };
 }

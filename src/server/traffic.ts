@@ -1,5 +1,5 @@
 import type { Server } from 'node:https';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 
 export interface DrainTimes {
   /** Keep listening until no review has come for this long... */
@@ -10,7 +10,7 @@ export interface DrainTimes {
 
 const POLL_MS = 25;
 // For a request whose first bytes are on their way when the listener closes.
-const LATE_REQUEST_MS = 250;
+const LATE_REQUEST_MS = 1000;
 const FINISH_MS = 15_000;
 
 /** The reviews in progress, and how to stop without dropping one. */
@@ -37,11 +37,23 @@ export class Traffic {
     const start = performance.now();
     await waitFor(() => performance.now() - Math.max(start, this.#lastAt) >= quietMs, lingerMs);
 
+    await acceptBacklog(server);
     let closed = false;
     server.close(() => (closed = true));
     await waitFor(() => closed, LATE_REQUEST_MS);
     await waitFor(() => closed || this.#inFlight === 0, FINISH_MS);
     server.closeAllConnections();
+  }
+}
+
+/** Closing the listener resets the connections that the kernel has made and Node has not accepted yet. */
+async function acceptBacklog(server: Server): Promise<void> {
+  const deadline = performance.now() + LATE_REQUEST_MS;
+  let accepted = 0;
+  server.on('connection', () => accepted++);
+  for (let before = -1; before !== accepted && performance.now() < deadline;) {
+    before = accepted;
+    await nextTurn();
   }
 }
 

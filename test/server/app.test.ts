@@ -75,13 +75,14 @@ t.test('past the bytes in flight there is 503, until the held reviews are answer
     answer: (route, body) =>
       holding ? new Promise((resolve) => held.push(() => resolve(sizeOf(route, body)))) : sizeOf(route, body),
   });
-  const body = Buffer.alloc(MAX_BODY_BYTES * 0.9);
-  const fitting = Math.floor(IN_FLIGHT.totalBytes / body.length);
+  const body = Buffer.alloc(MAX_BODY_BYTES - 1000);
+  const fitting = Math.floor(IN_FLIGHT.largeBytes / body.length);
   const replies = Array.from({ length: fitting }, () => client.post('/mutate', body));
   await until('the budget to fill', () => held.length === fitting);
 
   t.match(await client.post('/mutate', body), { status: 503, headers: { 'retry-after': '1' } });
   holding = false;
+  t.equal((await client.post('/mutate', Buffer.alloc(100_000))).status, 200, 'a small one still has room');
   for (const release of held) release();
   t.same(new Set((await Promise.all(replies)).map(({ status }) => status)), new Set([200]));
   t.equal((await client.post('/mutate', body)).status, 200);

@@ -3,7 +3,7 @@ import { ByteBudget } from '../../src/server/budget.js';
 
 function fixture() {
   const evicted: string[] = [];
-  const budget = new ByteBudget({ totalBytes: 100, smallBytes: 10, slowMs: 1000 });
+  const budget = new ByteBudget({ totalBytes: 100, largeBytes: 100, smallBytes: 10, slowMs: 1000 });
   const upload = (name: string, startedAt = 0) => ({
     startedAt,
     held: 0,
