@@ -1,7 +1,7 @@
 // What the author of a selector that matches nothing probably meant.
 import type { Requirement } from '../model/kubernetes.js';
 import { ARCH_LABEL, LABEL_SYNONYMS, PLATFORM_LABELS } from '../model/labels.js';
-import { closest } from '../model/text.js';
+import { closest, editDistance } from '../model/text.js';
 import { isPositive } from '../placement/intent.js';
 import type { NodeIndex } from '../placement/node-index.js';
 import type { Column } from '../placement/posting.js';
@@ -94,36 +94,55 @@ function first<T>(items: Iterable<T>): T[] {
   return taken;
 }
 
+const nameOf = (key: string): string => key.slice(key.indexOf('/') + 1);
+
+/** Keys share long prefixes, so a slip is measured against the name alone. */
+function closestKey(key: string, keys: readonly string[]): string | undefined {
+  const near = closest(key, keys);
+  return near !== undefined && editDistance(nameOf(key), nameOf(near)) * 2 < nameOf(key).length
+    ? near
+    : undefined;
+}
+
 function closestColumn({ key, values = [] }: Requirement, index: NodeIndex): Column | undefined {
   const exact = index.label(key);
   if (exact) return exact;
   const columns = first(index.labels());
-  const tail = (text: string): string => text.slice(text.indexOf('/') + 1);
-  const hasValue = ({ byValue }: Column): boolean =>
-    values.some((value) => !['', 'true', 'false'].includes(value) && byValue.has(value));
+  const telling = values.slice(0, 4).filter((value) => !['', 'true', 'false'].includes(value));
   return (
     index.label(
-      closest(
+      closestKey(
         key,
         columns.map((column) => column.key),
       ) ?? '',
     ) ??
-    columns.find((column) => tail(column.key) === tail(key)) ??
-    columns.find(hasValue)
+    columns.find((column) => nameOf(column.key) === nameOf(key)) ??
+    columns.find((column) =>
+      telling.some((value) => column.byValue.has(value) || column.key === ROLE_PREFIX + value),
+    )
   );
 }
 
-/** The real label nearest to a requirement that no node meets, with that label's other values. */
-export function closestLabel(
-  requirement: Requirement,
-  index: NodeIndex,
-): { key: string; values: string[]; total: number } | undefined {
+export interface ClosestLabel {
+  readonly key: string;
+  /** The value that was probably meant, or else the first few of `total`. */
+  readonly values: readonly string[];
+  readonly total: number;
+  /** Near enough to have been meant. */
+  readonly likely: boolean;
+}
+
+/** The real label nearest to a requirement that no node meets. */
+export function closestLabel(requirement: Requirement, index: NodeIndex): ClosestLabel | undefined {
   const column = closestColumn(requirement, index);
   if (!column) return undefined;
-  const values = first(column.byValue.keys());
+  const { key, byValue } = column;
+  const values = first(byValue.keys());
   const wanted = requirement.values ?? [];
-  const best = wanted.find((value) => column.byValue.has(value)) ?? closest(wanted[0] ?? '', values);
-  return best === undefined
-    ? { key: column.key, values: values.slice(0, 12).sort(), total: column.byValue.size }
-    : { key: column.key, values: [best], total: 1 };
+  const role = key !== requirement.key && key.startsWith(ROLE_PREFIX) ? values[0] : undefined;
+  const best = wanted.find((value) => byValue.has(value)) ?? role ?? closest(wanted[0] ?? '', values);
+  if (best === undefined)
+    return { key, values: values.slice(0, 12).sort(), total: byValue.size, likely: false };
+  // arm64 is two letters from amd64, and no slip for it.
+  return { key, values: [best], total: 1, likely: !PLATFORM_LABELS.has(requirement.key) };
 }

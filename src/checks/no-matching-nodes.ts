@@ -69,9 +69,11 @@ function advice(subject: Subject, unmet: readonly Requirement[]): Pick<Draft, 'f
       continue;
     }
     const near = closestLabel(written, view.nodes);
-    const labels = near?.values.map((value) => `${near.key}=${value || '""'}`) ?? [];
+    const labels =
+      near?.values.map((value) => formatRequirement({ key: near.key, operator: 'In', values: [value] })) ??
+      [];
     evidence.push(near ? `${none}; closest: ${listSome(labels, near.total, 4)}` : none);
-    if (near?.total === 1 && written.operator === 'In' && !placement.late.nodeSelector.includes(written)) {
+    if (near?.likely && written.operator === 'In' && !placement.late.nodeSelector.includes(written)) {
       fix ??= `label the nodes, or ${replacement(workload, { written, meant: { key: near.key, operator: 'In', values: near.values } })}`;
     }
   }

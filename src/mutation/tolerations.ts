@@ -6,6 +6,7 @@ import { CONTROL_PLANE_TAINT, CONTROL_PLANE_TAINT_KEYS, UNREACHABLE, UNREGISTERE
 import { isAllowed } from '../placement/obstacles.js';
 import { isPattern, startupTaintsInUse, type TaintKey, waitsOn } from '../placement/startup.js';
 import { BLANKET, keyedToleration, subsumes, tolerates } from '../placement/tolerations.js';
+import { MOST_TOLERATIONS } from './record.js';
 import { isCloudController } from './roles.js';
 import type { Subject } from './subject.js';
 
@@ -134,13 +135,23 @@ function wanted(subject: Subject): { first?: Toleration[]; rest: Toleration[] } 
   }
 }
 
+function isSubsumed(toleration: Toleration, existing: readonly Toleration[]): boolean {
+  if (existing.some((each) => subsumes(each, toleration))) return true;
+  // Many manifests tolerate the two effects that block in two entries.
+  const split = toleration.key !== undefined && toleration.effect === undefined;
+  return (
+    split && ['NoSchedule', 'NoExecute'].every((effect) => isSubsumed({ ...toleration, effect }, existing))
+  );
+}
+
 /** Those that the role gets and that no toleration of the template subsumes. */
 export function missingTolerations(subject: Subject): Toleration[] {
   const { first = [], rest } = wanted(subject);
   const missing: Toleration[] = [];
   for (const toleration of rest) {
-    const covers = (existing: Toleration): boolean => subsumes(existing, toleration);
-    if (!subject.workload.pod.tolerations.some(covers) && !missing.some(covers)) missing.push(toleration);
+    if (missing.length === MOST_TOLERATIONS) break;
+    if (!isSubsumed(toleration, subject.workload.pod.tolerations) && !isSubsumed(toleration, missing))
+      missing.push(toleration);
   }
   return [...first, ...missing];
 }

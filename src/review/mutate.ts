@@ -1,5 +1,5 @@
 // Decides between a fresh patch, a replay of the recorded one, and taking it out.
-import { toPointer, valueAt } from '../model/json.js';
+import { isEqual, toPointer, valueAt } from '../model/json.js';
 import type { PatchOperation } from '../model/kubernetes.js';
 import { ANNOTATIONS } from '../model/labels.js';
 import { describeWorkload, type Workload } from '../model/workload.js';
@@ -98,7 +98,8 @@ function remove(write: Write, subject: Subject): Mutation {
 function keep(write: Write, subject: Subject, warnings: readonly string[] = []): Mutation {
   if (isNothing(subject.record)) return { subject, patch: [], warnings };
   const present = foundIn(write.workload.pod, subject.record);
-  const patch = writeRecord(write, isNothing(present) ? undefined : formatRecord(present));
+  const accurate = isEqual(recordOf(write.workload), present);
+  const patch = accurate ? [] : writeRecord(write, isNothing(present) ? undefined : formatRecord(present));
   return { subject, patch, added: patch.length > 0 ? `updated ${ANNOTATIONS.added}` : undefined, warnings };
 }
 
