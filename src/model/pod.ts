@@ -20,7 +20,7 @@ import type {
   Requirement,
   Toleration,
 } from './kubernetes.js';
-import { enforceLimit } from './limits.js';
+import { enforceLimit, excess, excessRequirements, isComparison, refuse } from './limits.js';
 import { readLabelSelector, readPreferredTerms, readTerms, readTolerations } from './scheduling.js';
 
 export const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
@@ -101,24 +101,28 @@ export function readPod(template: JsonObject): Pod {
     images: containers.map((container) => readString(container.image, 'spec.containers.image') ?? ''),
     extendedResources: readExtendedResources(everyContainer),
   };
-  const expressions = required?.map((term) => term.matchExpressions) ?? [];
-  const fields = required?.map((term) => term.matchFields) ?? [];
-  const selectors = antiAffinity.flatMap((term) => [term.labelSelector, term.namespaceSelector]);
-  limitRequirements([...expressions, ...fields, ...selectors], pod.nodeSelector.size);
+  refuse(excessOf(pod));
   return pod;
 }
 
-export function limitRequirements(lists: readonly (readonly Requirement[] | undefined)[], more = 0): void {
-  let requirements = more;
-  let values = 0;
-  for (const list of lists) {
-    for (const requirement of list ?? []) {
-      requirements++;
-      values += requirement.values?.length ?? 0;
-    }
-  }
-  enforceLimit('selector requirements', requirements);
-  enforceLimit('selector values', values);
+/** Which limit the template is past, if any. */
+export function excessOf({
+  tolerations,
+  nodeSelector,
+  required = [],
+  preferred,
+  antiAffinity,
+}: Pod): string | undefined {
+  const lists: (readonly Requirement[] | undefined)[] = [];
+  for (const term of required) lists.push(term.matchExpressions, term.matchFields);
+  for (const { preference } of preferred) lists.push(preference.matchExpressions, preference.matchFields);
+  for (const term of antiAffinity) lists.push(term.labelSelector, term.namespaceSelector);
+  return (
+    excess('tolerations', tolerations.length) ??
+    excess('Gt and Lt comparisons', tolerations.filter(isComparison).length) ??
+    excess('affinity terms', required.length + preferred.length + antiAffinity.length) ??
+    excessRequirements(lists, nodeSelector.size)
+  );
 }
 
 function readAffinity(affinity: JsonObject): Pick<Pod, 'required' | 'preferred' | 'antiAffinity'> {

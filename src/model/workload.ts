@@ -15,8 +15,8 @@ import {
 import type { Kind } from './kinds.js';
 import { groupOf, type IntOrString, type Labels, type LabelSelector } from './kubernetes.js';
 import { OWN_PREFIX } from './labels.js';
-import { enforceLimit } from './limits.js';
-import { limitRequirements, type Pod, readPod } from './pod.js';
+import { enforceLimit, excessRequirements, refuse } from './limits.js';
+import { type Pod, readPod } from './pod.js';
 import { readLabelSelector } from './scheduling.js';
 
 export const ROLES = ['control-plane', 'node-agent', 'bootstrap', 'host-network', 'ordinary'] as const;
@@ -75,7 +75,7 @@ export function readWorkload(raw: unknown, kind: Kind, namespace = 'default'): W
   if (!isObject(template)) throw new MalformedError(kind.templatePath.join('.'), 'must be a pod template');
   const nodeFilter = kind.extended ? readLabelSelector(spec.selector, 'spec.selector') : undefined;
   const canary = kind.extended ? readCanary(spec) : undefined;
-  if (kind.extended) limitRequirements([nodeFilter, canary?.nodeSelector]);
+  if (kind.extended) refuse(excessRequirements([nodeFilter, canary?.nodeSelector]));
   return {
     kind,
     apiVersion: readString(object.apiVersion, 'apiVersion'),

@@ -10,7 +10,7 @@ import { type Additions, foundIn, NOTHING } from './additions.js';
 const VERSION = 1;
 /** Foothold never adds more, and each is compared with every entry of the template. */
 export const MOST_TOLERATIONS = 200;
-export const MOST_REQUIREMENTS = 50;
+const MOST_REQUIREMENTS = 32;
 
 /** Undefined if it is missing or unreadable. */
 export function parseRecord(text: string | undefined): Additions | undefined {

@@ -1,5 +1,6 @@
 // Decides between a fresh patch, a replay of the recorded one, and taking it out.
-import { isEqual, toPointer, valueAt } from '../model/json.js';
+import { excessOf } from '../model/pod.js';
+import { isEqual, type JsonObject, toPointer, valueAt } from '../model/json.js';
 import type { PatchOperation } from '../model/kubernetes.js';
 import { ANNOTATIONS } from '../model/labels.js';
 import { describeWorkload, type Workload } from '../model/workload.js';
@@ -13,7 +14,13 @@ import {
 } from '../mutation/additions.js';
 import { describeAdditions, describeEffect } from '../mutation/describe.js';
 import { addAt, growTemplate, shrinkTemplate } from '../mutation/json-patch.js';
-import { fitsAnnotations, formatRecord, notAppliedByAuthor, recordOf } from '../mutation/record.js';
+import {
+  fitsAnnotations,
+  formatRecord,
+  isRecordable,
+  notAppliedByAuthor,
+  recordOf,
+} from '../mutation/record.js';
 import { isReplayable } from '../mutation/replay.js';
 import { Subject } from '../mutation/subject.js';
 import { safeAdditions } from './cure.js';
@@ -103,6 +110,13 @@ function keep(write: Write, subject: Subject, warnings: readonly string[] = []):
   return { subject, patch, added: patch.length > 0 ? `updated ${ANNOTATIONS.added}` : undefined, warnings };
 }
 
+/** A workload patched past our own limits could never be replayed. */
+function noRoom(object: JsonObject, patched: Subject, record: string): string | undefined {
+  if (excessOf(patched.workload.pod) ?? !isRecordable(patched.record))
+    return "its template is at Foothold's limits";
+  return fitsAnnotations(object, record) ? undefined : 'its annotations are full';
+}
+
 function fresh(write: Write, subject: Subject): Mutation {
   const { object, workload, mode, now } = write;
   const additions = safeAdditions(subject, now);
@@ -111,12 +125,7 @@ function fresh(write: Write, subject: Subject): Mutation {
   const patched = subject.with(additions);
   const what = describeAdditions(additions) + describeEffect(subject, patched);
   const record = formatRecord(combine(foundIn(workload.pod, subject.record), additions));
-  const obstacle =
-    mode === 'warn'
-      ? 'in warn mode'
-      : fitsAnnotations(object, record)
-        ? undefined
-        : 'its annotations are full';
+  const obstacle = mode === 'warn' ? 'in warn mode' : noRoom(object, patched, record);
   if (obstacle) {
     return keep(write, subject, [
       warning(
