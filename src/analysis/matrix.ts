@@ -1,0 +1,115 @@
+// The columns of the coverage matrix: groups of nodes that an operator would recognise.
+import { formatTaint } from '../model/format.js';
+import type { Taint } from '../model/kubernetes.js';
+import { MANAGED_POOL_LABELS } from '../model/labels.js';
+import { blockingTaints, type Node } from '../model/node.js';
+import type { PlacementRules } from '../model/rules.js';
+import { count } from '../model/text.js';
+import { factsOf } from '../placement/facts.js';
+import type { NodeSet } from '../placement/node-set.js';
+import type { ClusterView } from '../placement/view.js';
+import { groupBy, setOf } from './explain.js';
+
+export interface NodeGroup {
+  readonly name: string;
+  readonly nodes: NodeSet;
+  /** The durable taints and the fences that all its nodes have. */
+  readonly traits: readonly string[];
+}
+
+interface Profile {
+  readonly node: Node;
+  readonly controlPlane: boolean;
+  readonly pool: string | undefined;
+  readonly fences: readonly string[];
+  readonly taints: readonly Taint[];
+}
+
+type Members = [Profile, ...Profile[]];
+
+const POOL_LABEL = /(?:pool|node-?group|instance-?group)(?:-?name)?$/i;
+const ROLE_PREFIX = 'node-role.kubernetes.io/';
+
+const withoutValue = ({ key, effect }: Taint): string => formatTaint({ key, effect });
+
+/** Finest first. The first that gives few enough groups is used. */
+const GRAINS: readonly ((profile: Profile) => unknown[])[] = [
+  ({ pool, taints }) => [pool, taints.map(formatTaint)],
+  ({ pool, taints }) => [pool, taints.map(withoutValue)],
+  ({ taints }) => taints.map(formatTaint),
+  ({ taints }) => taints.map(withoutValue),
+];
+
+function profilesOf(view: ClusterView, rules: PlacementRules): Profile[] {
+  const facts = factsOf(view, rules);
+  const keys = [...view.nodes.labels()].map(({ key }) => key).sort();
+  const poolKeys = [...MANAGED_POOL_LABELS, ...keys.filter((key) => POOL_LABEL.test(key)).slice(0, 20)];
+  const controlPlane = new Set(facts.controlPlane.nodes());
+  const fences = facts.fences
+    .filter(({ fence }) => fence.stops !== 'windows')
+    .map(({ fence, nodes }) => ({ name: fence.name, nodes: new Set(nodes.nodes()) }));
+  return view.nodes.values().map((node) => {
+    const role = [...node.labels.keys()].find((key) => key.startsWith(ROLE_PREFIX));
+    const pool = poolKeys.map((key) => node.labels.get(key)).find(Boolean) ?? role?.slice(ROLE_PREFIX.length);
+    return {
+      node,
+      controlPlane: controlPlane.has(node),
+      pool: controlPlane.has(node) ? 'control-plane' : pool,
+      fences: fences.filter(({ nodes }) => nodes.has(node)).map(({ name }) => name),
+      taints: blockingTaints(node)
+        .filter(({ key }) => facts.classOf(key) === 'durable')
+        .sort((a, b) => (withoutValue(a) < withoutValue(b) ? -1 : 1)),
+    };
+  });
+}
+
+function describe(members: Members): { name: string; traits: string[]; mark: string | undefined } {
+  const [{ pool, fences, taints }] = members;
+  const shared = taints.map((taint, index) =>
+    members.every((member) => member.taints[index]?.value === taint.value) ? taint : { ...taint, value: '*' },
+  );
+  const [taint] = shared;
+  const key = taint?.key.split('/').at(-1);
+  const mark = fences[0] ?? (taint?.value && taint.value !== 'true' ? `${key ?? ''}=${taint.value}` : key);
+  const onePool = members.every((member) => member.pool === pool);
+  return {
+    name: (onePool ? pool : undefined) ?? mark ?? (onePool ? 'workers' : 'untainted'),
+    traits: [...fences.map((name) => `${name} fence`), ...shared.map(formatTaint)],
+    mark,
+  };
+}
+
+/** At most `limit` groups. Past that, pools are merged by their taints, and then the smallest become one. */
+export function nodeGroups(view: ClusterView, rules: PlacementRules, limit: number): NodeGroup[] {
+  const profiles = profilesOf(view, rules);
+  let groups: Members[] = [];
+  for (const grain of GRAINS) {
+    groups = groupBy(profiles, (each) => JSON.stringify([each.controlPlane, each.fences, grain(each)]));
+    if (groups.length <= limit) break;
+  }
+  const ranked = groups
+    .map((members) => ({ members, ...describe(members) }))
+    .sort(
+      (a, b) =>
+        Number(b.members[0].controlPlane) - Number(a.members[0].controlPlane) ||
+        b.members.length - a.members.length ||
+        a.traits.length - b.traits.length ||
+        (a.name < b.name ? -1 : 1),
+    );
+  // A row of single nodes out of thousands says nothing, so an overflow keeps only groups of some weight.
+  const weighty = ranked.filter(({ members }) => members.length > 1 || members[0].controlPlane);
+  const shown = ranked.length > limit ? weighty.slice(0, limit - 1) : ranked;
+
+  const taken = new Set<string>();
+  const named = shown.map(({ members, name, traits, mark }) => {
+    const base = taken.has(name) && mark && mark !== name ? `${name} ${mark}` : name;
+    let unique = base;
+    for (let number = 2; taken.has(unique); number++) unique = `${base} ${number}`;
+    taken.add(unique);
+    const nodes = members.map(({ node }) => node);
+    return { name: unique, traits, nodes: setOf(view.nodes, nodes) };
+  });
+  const rest = view.nodes.all.minus(named.map(({ nodes }) => nodes));
+  const traits = [`${count(ranked.length - shown.length, 'smaller group')} with various taints`];
+  return rest.isEmpty ? named : [...named, { name: 'others', nodes: rest, traits }];
+}

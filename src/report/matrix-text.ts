@@ -1,0 +1,157 @@
+// `audit` for a terminal.
+import { type NodeGroup, nodeGroups } from '../analysis/matrix.js';
+import { isError } from '../model/finding.js';
+import { clip, count, listSome, printable } from '../model/text.js';
+import { type Entry, isDaemon, kindName, titleOf } from './explain-entry.js';
+import { unpatchedText } from './explain-text.js';
+import { whatIfText } from './explain-what-if.js';
+import { allFindings, type Audit, type Cell, gapOf, rowOf, type Tone, TONES, worstFirst } from './matrix.js';
+import type { Style } from './style.js';
+import { findingsText, findingText } from './text.js';
+
+const LETTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
+const LONGEST_HEADING = 14;
+const MOST_NODES = 20;
+const GAP = '  ';
+
+const MARKS: Readonly<Record<Tone, [mark: string, colour: keyof Style]>> = {
+  covered: ['+', 'green'],
+  missing: ['X', 'red'],
+  partial: ['x', 'red'],
+  waiting: ['~', 'yellow'],
+  unfit: ['!', 'yellow'],
+  spared: ['-', 'dim'],
+  none: ['.', 'dim'],
+};
+
+const widest = (texts: readonly string[]): number =>
+  texts.reduce((most, { length }) => Math.max(most, length), 0);
+
+function coverage({ subject: { placement } }: Entry): string {
+  return `${placement.covered.size} of ${placement.targets.size}`;
+}
+
+function ready({ subject: { workload } }: Entry): string {
+  return workload.status ? `${workload.status.ready}/${workload.status.desired}` : '-';
+}
+
+/** The columns that both tables start with. A long name takes a line of its own, so that none is cut. */
+function leadColumns(entries: readonly Entry[], headings: [string, string], width: number, style: Style) {
+  const nameOf = (entry: Entry): string =>
+    printable(`${entry.namespace} ${kindName(entry.subject)}/${entry.name}`);
+  const names = Math.min(widest([headings[0], ...entries.map(nameOf)]), width);
+  const counts = widest([headings[1], ...entries.map(coverage)]);
+  const readies = widest(['READY', ...entries.map(ready)]);
+  return {
+    heading: [headings[0].padEnd(names), headings[1].padStart(counts), 'READY'.padStart(readies)].join(GAP),
+    row(entry: Entry): string {
+      const name = nameOf(entry);
+      const covered = coverage(entry).padStart(counts);
+      const bad = entry.verdict.findings.some(isError);
+      return [
+        name.length > names ? `${name}\n${' '.repeat(names)}` : name.padEnd(names),
+        bad ? style.red(covered) : gapOf(entry) > 0 ? style.yellow(covered) : covered,
+        ready(entry).padStart(readies),
+      ].join(GAP);
+    },
+  };
+}
+
+function wrap(items: readonly string[], width: number): string {
+  const lines: string[] = [];
+  for (const item of items) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + item.length + 3 <= width)
+      lines[lines.length - 1] = `${last}   ${item}`;
+    else lines.push(item);
+  }
+  return lines.map((line) => `${line}\n`).join('');
+}
+
+function legend(groups: readonly NodeGroup[], lettered: boolean, width: number, style: Style): string {
+  const names = groups.map(
+    ({ name }, index) => (lettered ? `${LETTERS.charAt(index)}  ` : '') + clip(printable(name), 30),
+  );
+  const nameWidth = widest(['NODE GROUP', ...names]);
+  const line = (name: string, size: string, traits: string): string =>
+    clip([name.padEnd(nameWidth), size.padStart(5), traits].join(GAP).trimEnd(), width);
+  const rows = groups.map(({ nodes, traits }, index) =>
+    line(names[index] ?? '', `${nodes.size}`, printable(traits.join(', '))),
+  );
+  return `${[style.bold(line('NODE GROUP', 'NODES', 'TAINTS AND FENCES')), ...rows].join('\n')}\n`;
+}
+
+/** Named columns with counts where they fit; else a letter and a mark for each group. */
+function* matrixText({ view, policy }: Audit, daemons: readonly Entry[], width: number, style: Style) {
+  const lead = leadColumns(daemons, ['AGENT', 'COVERED'], Math.floor(width * 0.4), style);
+  const room = width - lead.heading.length;
+  const groups = nodeGroups(view, policy, Math.max(4, Math.min(LETTERS.length, Math.floor((room - 1) / 2))));
+  const named = groups.map(({ name, nodes }) =>
+    clip(printable(name), LONGEST_HEADING).padStart(`${nodes.size}`.length * 2 + 3),
+  );
+  const lettered = named.join(GAP).length + GAP.length > room;
+  const headings = lettered ? groups.map((_, index) => LETTERS.charAt(index)) : named;
+  const between = lettered ? ' ' : GAP;
+  const used = new Set<Tone>();
+  const cellText = ({ tone, covered, targets }: Cell, index: number): string => {
+    const [mark, colour] = MARKS[tone];
+    used.add(tone);
+    const text = lettered || targets === 0 ? mark : `${covered}/${targets} ${mark}`;
+    return style[colour](text.padStart(headings[index]?.length ?? 0));
+  };
+
+  yield `${style.bold((lead.heading + GAP + headings.join(between)).trimEnd())}\n`;
+  for (const entry of daemons)
+    yield `${lead.row(entry)}${GAP}${rowOf(entry, groups).cells.map(cellText).join(between)}\n`;
+  if (groups.length === 0) return;
+  const tones = (Object.keys(TONES) as Tone[]).filter((tone) => used.has(tone));
+  const key = tones.map((tone) => `${MARKS[tone][0]} ${TONES[tone]}`);
+  yield `${style.dim(wrap(key, width).trimEnd())}\n\n${legend(groups, lettered, width, style)}`;
+}
+
+function* findingsOf({ entries, nodes }: Audit, style: Style): Generator<string> {
+  for (const entry of worstFirst(entries))
+    if (entry.verdict.findings.length > 0) yield `${findingsText(entry, style)}\n`;
+  for (const { findings } of nodes.slice(0, MOST_NODES))
+    yield `${findings.map((finding) => findingText(finding, style)).join('')}\n`;
+  const more = nodes.slice(MOST_NODES).map(({ name }) => name);
+  if (more.length > 0)
+    yield `And findings on ${count(more.length, 'more node')} (${printable(listSome(more))}): see -o json, or explain node/NAME.\n\n`;
+}
+
+export const ADOPTION_NOTE =
+  'Adopting a workload rolls its pods. To keep the patch in Git, run foothold fix on the manifest.';
+
+export function* auditText(audit: Audit, width: number, style: Style): Generator<string> {
+  const { entries, view } = audit;
+  yield* whatIfText(audit.difference, style);
+  const daemons = worstFirst(entries.filter(isDaemon));
+  if (daemons.length > 0) {
+    yield* matrixText(audit, daemons, width, style);
+    yield '\n';
+  }
+  const others = worstFirst(entries.filter((entry) => !isDaemon(entry)));
+  if (others.length > 0) {
+    const lead = leadColumns(others, ['WORKLOAD', 'CAN RUN ON'], Math.max(20, width - 42), style);
+    yield `${style.bold(`${lead.heading}${GAP}ROLE`)}\n`;
+    for (const entry of others) yield `${lead.row(entry)}${GAP}${entry.subject.role}\n`;
+    yield '\n';
+  }
+  yield* findingsOf(audit, style);
+
+  const unpatched = entries.filter((entry) => entry.unpatched);
+  for (const entry of unpatched)
+    yield unpatchedText(entry, `${style.yellow('unpatched')} ${printable(titleOf(entry))}`, style);
+  if (unpatched.length > 0) yield `${ADOPTION_NOTE}\n\n`;
+
+  const findings = allFindings(audit);
+  const errors = findings.filter(isError).length;
+  const skipped = entries.filter(({ verdict }) => verdict.skipped).length;
+  const totals = [
+    (errors > 0 ? style.red : style.green)(count(errors, 'error')),
+    count(findings.length - errors, 'warning'),
+    ...(unpatched.length > 0 ? [`${unpatched.length} unpatched`] : []),
+    ...(skipped > 0 ? [`${skipped} not judged`] : []),
+  ];
+  yield `Audited ${count(entries.length, 'workload')} on ${count(view.nodes.size, 'node')}: ${totals.join(', ')}.\n`;
+}

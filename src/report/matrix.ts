@@ -1,0 +1,89 @@
+// The audit, and its matrix of daemons by node group, before any format.
+import { type State, statesOf } from '../analysis/explain.js';
+import type { NodeGroup } from '../analysis/matrix.js';
+import { type Finding, isError } from '../model/finding.js';
+import type { NodeSet } from '../placement/node-set.js';
+import type { ClusterView } from '../placement/view.js';
+import type { Policy } from '../policy/policy.js';
+import { type Entry, isDaemon, mustCover } from './explain-entry.js';
+import type { Difference } from './explain-what-if.js';
+import type { NodeResult } from './result.js';
+
+export interface Audit {
+  readonly view: ClusterView;
+  readonly policy: Policy;
+  /** By namespace and name. */
+  readonly entries: readonly Entry[];
+  readonly nodes: readonly NodeResult[];
+  readonly difference: Difference | undefined;
+}
+
+/** The worst that holds in a cell. `spared`: taints keep off a daemon that need not be everywhere. */
+export type Tone = 'covered' | 'missing' | 'partial' | 'waiting' | 'unfit' | 'spared' | 'none';
+
+export const TONES: Readonly<Record<Tone, string>> = {
+  covered: 'covered',
+  missing: 'missing on all',
+  partial: 'missing on some',
+  waiting: 'kept off for now',
+  unfit: 'behind a fence',
+  spared: 'kept off, no agent',
+  none: 'not a target',
+};
+
+export interface Cell {
+  readonly group: NodeGroup;
+  readonly tone: Tone;
+  readonly covered: number;
+  readonly targets: number;
+}
+
+export interface Row {
+  readonly entry: Entry;
+  readonly states: Record<State, NodeSet>;
+  readonly cells: readonly Cell[];
+}
+
+export function rowOf(entry: Entry, groups: readonly NodeGroup[]): Row {
+  const states = statesOf(entry.subject);
+  const cells = groups.map((group) => {
+    const sizeOf = (set: NodeSet): number => (set.isEmpty ? 0 : group.nodes.and(set).size);
+    const [covered, blocked, waiting] = [sizeOf(states.runs), sizeOf(states.blocked), sizeOf(states.waiting)];
+    let tone: Tone = covered > 0 ? 'covered' : 'none';
+    if (blocked > 0 && mustCover(entry)) tone = covered > 0 ? 'partial' : 'missing';
+    else if (sizeOf(states.unfit) > 0) tone = 'unfit';
+    else if (blocked > 0) tone = 'spared';
+    else if (waiting > 0) tone = 'waiting';
+    return { group, tone, covered, targets: covered + blocked + waiting };
+  });
+  return { entry, states, cells };
+}
+
+/** The targets that a daemon must cover and does not. */
+export function gapOf(entry: Entry): number {
+  const { targets, covered } = entry.subject.placement;
+  return isDaemon(entry) && mustCover(entry) ? targets.size - covered.size : 0;
+}
+
+/** Errors first, then the widest gaps, then warnings. */
+export function worstFirst(entries: readonly Entry[]): Entry[] {
+  return entries
+    .map((entry) => {
+      const { findings } = entry.verdict;
+      return {
+        entry,
+        error: Number(findings.some(isError)),
+        gap: gapOf(entry),
+        any: Number(findings.length > 0),
+      };
+    })
+    .sort((a, b) => b.error - a.error || b.gap - a.gap || b.any - a.any)
+    .map(({ entry }) => entry);
+}
+
+export function allFindings({ entries, nodes }: Audit): Finding[] {
+  return [
+    ...entries.flatMap(({ verdict }) => verdict.findings),
+    ...nodes.flatMap(({ findings }) => findings),
+  ];
+}
