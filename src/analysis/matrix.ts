@@ -23,11 +23,15 @@ interface Profile {
   readonly pool: string | undefined;
   readonly fences: readonly string[];
   readonly taints: readonly Taint[];
+  /** Less those that only a few nodes carry. */
+  readonly common: readonly Taint[];
 }
 
 type Members = [Profile, ...Profile[]];
 
 const POOL_LABEL = /(?:pool|node-?group|instance-?group)(?:-?name)?$/i;
+/** A taint on no more than this share of the nodes, or on one, is rare. */
+const RARE = 1 / 500;
 const ROLE_PREFIX = 'node-role.kubernetes.io/';
 
 const withoutValue = ({ key, effect }: Taint): string => formatTaint({ key, effect });
@@ -38,6 +42,8 @@ const GRAINS: readonly ((profile: Profile) => unknown[])[] = [
   ({ pool, taints }) => [pool, taints.map(withoutValue)],
   ({ taints }) => taints.map(formatTaint),
   ({ taints }) => taints.map(withoutValue),
+  ({ pool, common }) => [pool, common.map(withoutValue)],
+  ({ common }) => common.map(withoutValue),
 ];
 
 function profilesOf(view: ClusterView, rules: PlacementRules): Profile[] {
@@ -48,7 +54,15 @@ function profilesOf(view: ClusterView, rules: PlacementRules): Profile[] {
   const fences = facts.fences
     .filter(({ fence }) => fence.stops !== 'windows')
     .map(({ fence, nodes }) => ({ name: fence.name, nodes: new Set(nodes.nodes()) }));
+  const rare = new Set(
+    facts.taints
+      .filter(({ column }) => column.all.size <= Math.max(1, view.nodes.size * RARE))
+      .map(({ column }) => withoutValue(column)),
+  );
   return view.nodes.values().map((node) => {
+    const taints = blockingTaints(node)
+      .filter(({ key }) => facts.classOf(key) === 'durable')
+      .sort((a, b) => (withoutValue(a) < withoutValue(b) ? -1 : 1));
     const role = [...node.labels.keys()].find((key) => key.startsWith(ROLE_PREFIX));
     const pool = poolKeys.map((key) => node.labels.get(key)).find(Boolean) ?? role?.slice(ROLE_PREFIX.length);
     return {
@@ -56,30 +70,39 @@ function profilesOf(view: ClusterView, rules: PlacementRules): Profile[] {
       controlPlane: controlPlane.has(node),
       pool: controlPlane.has(node) ? 'control-plane' : pool,
       fences: fences.filter(({ nodes }) => nodes.has(node)).map(({ name }) => name),
-      taints: blockingTaints(node)
-        .filter(({ key }) => facts.classOf(key) === 'durable')
-        .sort((a, b) => (withoutValue(a) < withoutValue(b) ? -1 : 1)),
+      taints,
+      common: taints.filter((taint) => !rare.has(withoutValue(taint))),
     };
   });
 }
 
 function describe(members: Members): { name: string; traits: string[]; mark: string | undefined } {
   const [{ pool, fences, taints }] = members;
-  const shared = taints.map((taint, index) =>
-    members.every((member) => member.taints[index]?.value === taint.value) ? taint : { ...taint, value: '*' },
-  );
+  const shared = taints.flatMap((taint) => {
+    const theirs = members.map((member) =>
+      member.taints.find(({ key, effect }) => key === taint.key && effect === taint.effect),
+    );
+    if (theirs.includes(undefined)) return [];
+    return theirs.every((each) => each?.value === taint.value) ? taint : { ...taint, value: '*' };
+  });
+  const mixed = members.some((member) => member.taints.length > shared.length);
   const [taint] = shared;
   const key = taint?.key.split('/').at(-1);
-  const mark = fences[0] ?? (taint?.value && taint.value !== 'true' ? `${key ?? ''}=${taint.value}` : key);
+  const mark =
+    fences[0] ?? (taint?.value && !['true', '*'].includes(taint.value) ? `${key ?? ''}=${taint.value}` : key);
   const onePool = members.every((member) => member.pool === pool);
   return {
-    name: (onePool ? pool : undefined) ?? mark ?? (onePool ? 'workers' : 'untainted'),
-    traits: [...fences.map((name) => `${name} fence`), ...shared.map(formatTaint)],
+    name: (onePool ? pool : undefined) ?? mark ?? (onePool || mixed ? 'workers' : 'untainted'),
+    traits: [
+      ...fences.map((name) => `${name} fence`),
+      ...shared.map(formatTaint),
+      ...(mixed ? ['rare taints'] : []),
+    ],
     mark,
   };
 }
 
-/** At most `limit` groups. Past that, pools are merged by their taints, and then the smallest become one. */
+/** At most `limit` groups. Past that, pools merge by taint, then rare taints are ignored, then the smallest merge. */
 export function nodeGroups(view: ClusterView, rules: PlacementRules, limit: number): NodeGroup[] {
   const profiles = profilesOf(view, rules);
   let groups: Members[] = [];
@@ -96,9 +119,7 @@ export function nodeGroups(view: ClusterView, rules: PlacementRules, limit: numb
         a.traits.length - b.traits.length ||
         (a.name < b.name ? -1 : 1),
     );
-  // A row of single nodes out of thousands says nothing, so an overflow keeps only groups of some weight.
-  const weighty = ranked.filter(({ members }) => members.length > 1 || members[0].controlPlane);
-  const shown = ranked.length > limit ? weighty.slice(0, limit - 1) : ranked;
+  const shown = ranked.length > limit ? ranked.slice(0, limit - 1) : ranked;
 
   const taken = new Set<string>();
   const named = shown.map(({ members, name, traits, mark }) => {

@@ -5,13 +5,13 @@ import { isStarter } from '../analysis/wait-graph.js';
 import { deadlockFix } from '../checks/bootstrap-deadlock.js';
 import type { Finding } from '../model/finding.js';
 import { formatTaint } from '../model/format.js';
-import { count, printable } from '../model/text.js';
+import { count, listSome, printable } from '../model/text.js';
 import { describeWorkload } from '../model/workload.js';
 import type { Entry } from './explain-entry.js';
 import type { Style } from './style.js';
 import { findingText } from './text.js';
 
-export const NOTHING_IN_PLAY =
+const NOTHING_IN_PLAY =
   'No startup taint is in play: none is on a node, in a NodePool or in the policy, and nothing installed implies one.';
 
 /** `starts on 3 nodes`, `never clears on 4 nodes` */
@@ -24,7 +24,7 @@ export function describeHappening({ actor, step, nodes }: ColdEvent): string {
 
 /** Why it happens when it does, or why it never does. */
 function causesOf({ actor, step, links }: ColdEvent): string[] {
-  if (step === undefined) return links.map(describeLink);
+  if (step === undefined) return links.map((link) => describeLink(link).replace(describeActor(actor), 'it'));
   const causes = links.map(({ reason, to }) => {
     const awaited = describeActor(to.actor);
     if (reason === 'removed-by') return `removed by ${awaited}`;
@@ -58,11 +58,23 @@ function deadlockText(deadlock: Deadlock, entries: readonly Entry[], style: Styl
   return `${heading}\n${chain.join('')}  ${style.cyan(printable(deadlockFix(deadlock)))}\n`;
 }
 
-export function coldVerdict({ start, events, deadlocks }: Story): string {
+/** Those that fit no node. The replay takes them for absent, so their taints seem to clear. */
+function withoutNodes({ start }: Story): string[] {
+  return start.starters
+    .filter(({ viable }) => viable.isEmpty)
+    .map(({ workload }) => describeWorkload(workload));
+}
+
+export function coldVerdict(story: Story): string {
+  const { start, events, deadlocks } = story;
   const stuck = events.filter(({ step }) => step === undefined).length;
   if (deadlocks.length > 0) return 'A cold start would deadlock.';
   if (stuck > 0) return 'A cold start would not finish.';
-  return start.taints.length > 0 ? 'A cold start finishes: every startup taint clears.' : NOTHING_IN_PLAY;
+  if (start.taints.length === 0) return NOTHING_IN_PLAY;
+  const homeless = withoutNodes(story);
+  return homeless.length > 0
+    ? `A cold start has no cycle, but no node fits ${listSome(homeless)}.`
+    : 'A cold start finishes: every startup taint clears.';
 }
 
 export function bootstrapText(story: Story, entries: readonly Entry[], style: Style): string {
@@ -78,16 +90,14 @@ export function bootstrapText(story: Story, entries: readonly Entry[], style: St
   const taints = start.taints.map(({ taint, nodes, source }) =>
     printable(`  ${formatTaint(taint)} on ${count(nodes.size, 'node')} (${source})`).concat('\n'),
   );
-  const homeless = start.starters
-    .filter(({ viable }) => viable.isEmpty)
-    .map(({ workload }) => `  ${printable(describeWorkload(workload))}\n`);
+  const homeless = withoutNodes(story).map((name) => `  ${printable(name)}\n`);
   return [
     section('Nodes start with', taints),
     section('In order', events.filter(({ step }) => step !== undefined).map(eventText)),
     section('Left waiting', events.filter(({ step }) => step === undefined).map(eventText)),
     section('Left out, as no node fits', homeless),
     ...deadlocks.map((deadlock) => deadlockText(deadlock, entries, style)),
-    `${coldVerdict(story)}\n`,
+    `${printable(coldVerdict(story))}\n`,
   ]
     .filter(Boolean)
     .join('\n');

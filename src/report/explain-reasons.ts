@@ -4,6 +4,7 @@ import { tolerationFix } from '../checks/wording.js';
 import { formatRequirement, formatTaint, requirementYaml } from '../model/format.js';
 import type { Taint } from '../model/kubernetes.js';
 import { count } from '../model/text.js';
+import { someNodes } from '../mutation/describe.js';
 import { fenceRequirement } from '../mutation/plan.js';
 import type { Subject } from '../mutation/subject.js';
 import type { NodeIndex } from '../placement/node-index.js';
@@ -49,7 +50,7 @@ export function describeReason(reason: Reason, index: NodeIndex): string {
   return `${source} wants ${wanted}, but ${real}`;
 }
 
-/** A line each, up to `limit`. One that stands on only some of `within` says on how many. */
+/** A line each, up to `limit`. One that stands on only some of `within` says on which. */
 export function describeReasons(
   reasons: readonly Reason[],
   within: NodeSet,
@@ -57,7 +58,7 @@ export function describeReasons(
   limit = Infinity,
 ): string[] {
   const lines = reasons.slice(0, limit).map((reason) => {
-    const share = reason.nodes.size < within.size ? `on ${reason.nodes.size}: ` : '';
+    const share = reason.nodes.size < within.size ? `on ${someNodes(reason.nodes)}: ` : '';
     return share + describeReason(reason, index);
   });
   return reasons.length > limit ? [...lines, `and ${count(reasons.length - limit, 'more reason')}`] : lines;

@@ -36,7 +36,8 @@ export function describeShift({ before, after, lost, gained }: Impact): string {
   if (!lost.isEmpty) parts.push(`loses ${sized(lost)}`);
   if (!gained.isEmpty) parts.push(`gains ${sized(gained)}`);
   const [was, is] = [before, after].map(({ covered, targets }) => `${covered.size} of ${targets.size}`);
-  return `${parts.join(' and ') || 'keeps its nodes'}: ${was === is ? 'still' : `from ${was ?? ''} to`} ${is ?? ''}`;
+  const shift = parts.join(' and ') || 'loses and gains no node';
+  return was === is ? shift : `${shift}: covers ${is ?? ''}, was ${was ?? ''}`;
 }
 
 export function describeTotals({ impacts }: Difference): string {

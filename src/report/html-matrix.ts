@@ -7,7 +7,7 @@ import { someNodes } from '../mutation/describe.js';
 import { type Entry, kindName, titleOf } from './explain-entry.js';
 import { describeReasons, describeState, remedy } from './explain-reasons.js';
 import { jsonScript, markup, type Markup } from './html-markup.js';
-import { type Audit, type Cell, gapOf, type Row, rowOf, TONES } from './matrix.js';
+import { type Audit, type Cell, gapOf, isShort, type Row, rowOf, TONES } from './matrix.js';
 
 const MOST_GROUPS = 40;
 const MOST_REASONS = 6;
@@ -57,13 +57,15 @@ export function nameCells(entry: Entry): Markup {
   const { placement, workload } = entry.subject;
   const { findings } = entry.verdict;
   const health = findings.some(isError) ? 'error' : findings.length > 0 ? 'warning' : '';
+  const short = isShort(entry);
   const kind = kindName(entry.subject);
   return markup`
     <th scope="row" title="${titleOf(entry)} (${entry.subject.role})">
       <span class="quiet">${entry.namespace}/</span>${entry.name}
       ${kind !== 'ds' && markup` <span class="tag">${kind}</span>`}
+      ${health && !short && markup` <span class="tag ${health}">${health}</span>`}
     </th>
-    <td class="count ${health}">${placement.covered.size} of ${placement.targets.size}</td>
+    <td class="count ${short && health}">${placement.covered.size} of ${placement.targets.size}</td>
     <td class="count quiet">${workload.status && `${workload.status.ready}/${workload.status.desired}`}</td>`;
 }
 

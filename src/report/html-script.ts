@@ -42,6 +42,9 @@ function select(cell) {
     detail.append(element('h4', heading), list);
     if (fix) detail.append(element('code', fix));
   }
+  // The panel floats at the foot of the window, where it may hide the cell.
+  const hidden = cell.getBoundingClientRect().bottom - detail.getBoundingClientRect().top;
+  if (hidden > 0) scrollBy(0, hidden + 8);
 }
 
 function dismiss() {

@@ -49,7 +49,7 @@ section { display: grid; grid-template-columns: minmax(0, 1fr); gap: 10px; margi
 .key { gap: 4px 12px; padding: 0; list-style: none; color: var(--quiet); font-size: 12px; }
 .key i { display: inline-block; width: 12px; height: 12px; margin-right: 5px; border-radius: 3px; vertical-align: -2px; }
 
-.scroll, .list { max-height: 68vh; overflow: auto; }
+.scroll, .list:has(> :nth-child(16)) { max-height: 68vh; overflow: auto; }
 .scroll { scroll-padding: 150px 0 0 320px; }
 table { border-collapse: separate; border-spacing: 0; font-size: 13px; }
 th, td { padding: 3px 10px; white-space: nowrap; text-align: left; }
@@ -71,9 +71,9 @@ tbody tr:hover > th { color: var(--accent); }
 .dense .group { padding: 2px 0; }
 .dense .name { max-height: 120px; margin: 0 auto 4px; font-size: 12px; writing-mode: vertical-rl; rotate: 180deg; }
 .dense .size { font-size: 9px; }
-.cell { min-width: 25px; height: 25px; padding: 0 1px; border: 1px solid var(--card); border-radius: 4px; cursor: pointer;
+.cell { min-width: 27px; height: 25px; padding: 0 1px; border: 1px solid var(--card); border-radius: 4px; cursor: pointer;
   font-size: 12px; text-align: center; font-variant-numeric: tabular-nums; }
-.dense .cell { font-size: 10px; }
+.dense .cell { font-size: 10px; letter-spacing: -0.3px; }
 .cell:hover { outline: 2px solid var(--quiet); outline-offset: -2px; }
 .cell[aria-selected] { outline: 2px solid var(--ink); outline-offset: -2px; box-shadow: inset 0 0 0 2px var(--card); }
 .cell:focus-visible { outline: 3px solid var(--accent); outline-offset: -2px; }
@@ -91,10 +91,10 @@ tbody tr:hover > th { color: var(--accent); }
 #detail h4 { margin-top: 8px; font-weight: 500; }
 #detail h4::first-letter { text-transform: uppercase; }
 #detail button { float: right; border: 0; background: none; color: var(--accent); font: inherit; cursor: pointer; }
-#detail ul, .finding ul { padding-left: 18px; color: var(--quiet); }
+#detail ul, .finding ul { padding-left: 14px; list-style: none; color: var(--quiet); }
 
 .finding { margin-bottom: 10px; padding: 2px 12px; border-left: 3px solid var(--warning); }
-.list .finding { content-visibility: auto; contain-intrinsic-size: auto 80px; }
+.list .finding:nth-child(n + 300) { content-visibility: auto; contain-intrinsic-size: auto 80px; }
 .finding.error { border-color: var(--error); }
 .finding h3 { font-weight: 500; }
 
@@ -113,7 +113,7 @@ svg .step, svg .happening { fill: var(--quiet); }
 
 @media print {
   .toolbar, #detail { display: none; }
-  .scroll, .list { max-height: none; overflow: visible; }
+  .scroll, .list:has(> :nth-child(16)) { max-height: none; overflow: visible; }
   .cell, .key i { print-color-adjust: exact; }
 }
 `;

@@ -5,7 +5,17 @@ import { clip, count, listSome, printable } from '../model/text.js';
 import { type Entry, isDaemon, kindName, titleOf } from './explain-entry.js';
 import { unpatchedText } from './explain-text.js';
 import { whatIfText } from './explain-what-if.js';
-import { allFindings, type Audit, type Cell, gapOf, rowOf, type Tone, TONES, worstFirst } from './matrix.js';
+import {
+  allFindings,
+  type Audit,
+  type Cell,
+  gapOf,
+  isShort,
+  rowOf,
+  type Tone,
+  TONES,
+  worstFirst,
+} from './matrix.js';
 import type { Style } from './style.js';
 import { findingsText, findingText } from './text.js';
 
@@ -37,8 +47,10 @@ function ready({ subject: { workload } }: Entry): string {
 
 /** The columns that both tables start with. A long name takes a line of its own, so that none is cut. */
 function leadColumns(entries: readonly Entry[], headings: [string, string], width: number, style: Style) {
-  const nameOf = (entry: Entry): string =>
-    printable(`${entry.namespace} ${kindName(entry.subject)}/${entry.name}`);
+  const nameOf = (entry: Entry): string => {
+    const kind = kindName(entry.subject);
+    return printable(`${entry.namespace}/${entry.name}${kind === 'ds' ? '' : ` (${kind})`}`);
+  };
   const names = Math.min(widest([headings[0], ...entries.map(nameOf)]), width);
   const counts = widest([headings[1], ...entries.map(coverage)]);
   const readies = widest(['READY', ...entries.map(ready)]);
@@ -47,7 +59,7 @@ function leadColumns(entries: readonly Entry[], headings: [string, string], widt
     row(entry: Entry): string {
       const name = nameOf(entry);
       const covered = coverage(entry).padStart(counts);
-      const bad = entry.verdict.findings.some(isError);
+      const bad = isShort(entry) && entry.verdict.findings.some(isError);
       return [
         name.length > names ? `${name}\n${' '.repeat(names)}` : name.padEnd(names),
         bad ? style.red(covered) : gapOf(entry) > 0 ? style.yellow(covered) : covered,
@@ -81,22 +93,25 @@ function legend(groups: readonly NodeGroup[], lettered: boolean, width: number, 
   return `${[style.bold(line('NODE GROUP', 'NODES', 'TAINTS AND FENCES')), ...rows].join('\n')}\n`;
 }
 
-/** Named columns with counts where they fit; else a letter and a mark for each group. */
+/** Named columns with counts where they fit; else with marks only; else a letter for each group. */
 function* matrixText({ view, policy }: Audit, daemons: readonly Entry[], width: number, style: Style) {
   const lead = leadColumns(daemons, ['AGENT', 'COVERED'], Math.floor(width * 0.4), style);
   const room = width - lead.heading.length;
   const groups = nodeGroups(view, policy, Math.max(4, Math.min(LETTERS.length, Math.floor((room - 1) / 2))));
-  const named = groups.map(({ name, nodes }) =>
-    clip(printable(name), LONGEST_HEADING).padStart(`${nodes.size}`.length * 2 + 3),
+  const fits = (headings: readonly string[]): boolean => headings.join(GAP).length + GAP.length <= room;
+  const named = groups.map(({ name }) => clip(printable(name), LONGEST_HEADING));
+  const wide = groups.map(({ nodes }, index) =>
+    (named[index] ?? '').padStart(`${nodes.size}`.length * 2 + 3),
   );
-  const lettered = named.join(GAP).length + GAP.length > room;
-  const headings = lettered ? groups.map((_, index) => LETTERS.charAt(index)) : named;
+  const counted = fits(wide);
+  const lettered = !fits(named);
+  const headings = counted ? wide : lettered ? groups.map((_, index) => LETTERS.charAt(index)) : named;
   const between = lettered ? ' ' : GAP;
   const used = new Set<Tone>();
   const cellText = ({ tone, covered, targets }: Cell, index: number): string => {
     const [mark, colour] = MARKS[tone];
     used.add(tone);
-    const text = lettered || targets === 0 ? mark : `${covered}/${targets} ${mark}`;
+    const text = !counted || targets === 0 ? mark : `${covered}/${targets} ${mark}`;
     return style[colour](text.padStart(headings[index]?.length ?? 0));
   };
 

@@ -27,7 +27,7 @@ export const TONES: Readonly<Record<Tone, string>> = {
   partial: 'missing on some',
   waiting: 'kept off for now',
   unfit: 'behind a fence',
-  spared: 'kept off, no agent',
+  spared: 'kept off, no fault',
   none: 'not a target',
 };
 
@@ -63,6 +63,12 @@ export function rowOf(entry: Entry, groups: readonly NodeGroup[]): Row {
 export function gapOf(entry: Entry): number {
   const { targets, covered } = entry.subject.placement;
   return isDaemon(entry) && mustCover(entry) ? targets.size - covered.size : 0;
+}
+
+/** Whether a finding goes with a count that is short. One about something else must not colour a full count. */
+export function isShort({ subject: { placement }, verdict }: Entry): boolean {
+  const { covered, targets } = placement;
+  return verdict.findings.length > 0 && (covered.isEmpty || covered.size < targets.size);
 }
 
 /** Errors first, then the widest gaps, then warnings. */
