@@ -82,11 +82,12 @@ export async function createApp({ tls, answer, isReady, metrics, log }: AppOptio
     // Closing on unread bytes resets the connection, and the client would never see the answer.
     const finish = (): void => {
       clearTimeout(timer);
-      request.off('end', finish);
+      request.off('end', finish).off('data', extend);
       send(reply, status, JSON_TYPE, body);
     };
     const timer = setTimeout(finish, UNREAD_BODY_MS);
-    request.once('end', finish);
+    const extend = (): void => void timer.refresh();
+    request.once('end', finish).on('data', extend);
   }
 
   // A large body can take a tenth of a second, so they go one by one, with a gap for everyday reviews.

@@ -13,8 +13,12 @@ export async function readPem(path: string): Promise<string | undefined> {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
     throw new InputError(`${path}: cannot be read (${messageOf(error)})`);
   }
-  // PEM is ASCII, so this undoes byte order marks, UTF-16 and Windows line ends alike.
-  return bytes.toString('latin1').replace(/[^\n\x20-\x7e]/g, '');
+  // PEM is ASCII, so this undoes byte order marks, UTF-16, other line ends and indentation alike.
+  const lines = bytes
+    .toString('latin1')
+    .replace(/[^\r\n\x20-\x7e]/g, '')
+    .split(/\r\n?|\n/);
+  return lines.map((line) => line.trim()).join('\n');
 }
 
 /** Every certificate in a PEM text. There is at least one. */

@@ -81,7 +81,7 @@ t.test('costly bodies, many at once, under the heap of the image', async (t) => 
   t.equal((await review('validate', reviewOf(trainer))).allowed, false, 'a small review gets through');
   const statuses = (await Promise.all(flood)).map(({ status }) => status);
   t.same(
-    statuses.filter((status) => status !== 200 && status !== 503),
+    statuses.filter((status) => ![200, 408, 503].includes(status)),
     [],
   );
   t.equal((await client.get('/healthz')).status, 200);

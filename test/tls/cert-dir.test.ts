@@ -69,8 +69,8 @@ t.test('a bad folder stops start-up, names the file and is left as it was', asyn
   }
 });
 
-t.test('a pair saved on Windows, with no CA, is the same pair', async (t) => {
-  const saved = (pem: string) => `\ufeff${pem.replaceAll('\n', '\r\n')}`;
+t.test('a pair pasted from YAML and saved on Windows, with no CA, is the same pair', async (t) => {
+  const saved = (pem: string) => `\ufeff${pem.replaceAll('\n', ' \r\n    ')}`;
   const dir = t.testdir({
     'tls.crt': saved(first.cert),
     'tls.key': Buffer.from(saved(first.key), 'utf16le'),
