@@ -1,20 +1,18 @@
-import { type Cluster, CONTROL_PLANE, node, nodesOf, nodesSeen, until } from '../e2e/harness/index.js';
+import {
+  type Cluster,
+  CONTROL_PLANE,
+  desires,
+  node,
+  nodesOf,
+  nodesSeen,
+  until,
+} from '../e2e/harness/index.js';
 import { incident, pasteFix } from './incidents.js';
 import type { Narrator } from './narrator.js';
 
 const PODS = '-o custom-columns=POD:metadata.name,NODE:spec.nodeName --sort-by spec.nodeName';
 const DESIRED =
   '-o custom-columns=NAME:metadata.name,DESIRED:status.desiredNumberScheduled,GENERATION:metadata.generation';
-
-function desired(cluster: Cluster, name: string, count: number, namespace = 'default') {
-  return until(`${name} to want ${count} pods`, async () => {
-    const { metadata, status } = await cluster.api(
-      'GET',
-      `/apis/apps/v1/namespaces/${namespace}/daemonsets/${name}`,
-    );
-    return status.observedGeneration === metadata.generation && status.desiredNumberScheduled === count;
-  });
-}
 
 export async function withoutFoothold(cluster: Cluster, story: Narrator): Promise<void> {
   story.chapter('The problem');
@@ -24,7 +22,7 @@ export async function withoutFoothold(cluster: Cluster, story: Narrator): Promis
   );
   story.say('A log agent belongs on all nine. Kubernetes settles for four, and says nothing.');
   await story.kubectl('apply -f log-agent.yaml');
-  await desired(cluster, 'log-agent', 4);
+  await desires(cluster, 'log-agent', 4);
   await story.kubectl(`get ds log-agent ${DESIRED}`);
 }
 
@@ -34,7 +32,7 @@ export async function withFoothold(cluster: Cluster, story: Narrator): Promise<v
   await story.kubectl('apply -f bootc-daemon.yaml');
   story.say('The label arrives, on tainted nodes. Without the added toleration DESIRED would stay 0.');
   await story.kubectl(`label nodes -l ${CONTROL_PLANE} bootc.dev/managed=`);
-  await desired(cluster, 'bootc-daemon', 3);
+  await desires(cluster, 'bootc-daemon', 3);
   await story.kubectl(`get ds bootc-daemon ${DESIRED}`);
   story.say('A copy that refuses patches (foothold.dev/mutate: "false") could never run, so it is rejected.');
   await nodesSeen(cluster);
@@ -50,7 +48,7 @@ export async function withFoothold(cluster: Cluster, story: Narrator): Promise<v
   story.say('As a Deployment it gets a timed toleration first, so that it still leaves a dead node.');
   await story.kubectl('apply -f ccm-deployment.yaml');
   await nodesOf(cluster, 'acme-cloud-controller-manager', 1);
-  await desired(cluster, 'cloud-controller-manager', 3, 'kube-system');
+  await desires(cluster, 'cloud-controller-manager', 3, 'kube-system');
   await until('the scheduler', async () => {
     const { items } = await cluster.api('GET', '/api/v1/namespaces/kube-system/pods');
     return items.filter((pod: any) => pod.spec.nodeName).length === 4;
@@ -94,6 +92,6 @@ export async function withFoothold(cluster: Cluster, story: Narrator): Promise<v
   await story.kubectl(`get ds ${DESIRED}`);
   story.say('The log agent is repaired when its owner chooses.');
   await story.kubectl('annotate ds log-agent foothold.dev/mutate=true');
-  await desired(cluster, 'log-agent', 10);
+  await desires(cluster, 'log-agent', 10);
   await story.kubectl(`get ds log-agent ${DESIRED}`);
 }

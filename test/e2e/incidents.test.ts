@@ -4,6 +4,7 @@ import { GPU_TAINT, incident, incidentNodes, incidentText, pasteFix } from '../d
 import {
   clusterFor,
   CONTROL_PLANE,
+  desires,
   node,
   nodesOf,
   nodesSeen,
@@ -50,11 +51,10 @@ await t.test('an agent installed before its nodes are labelled reaches them late
   const { pod, warnings } = await admit(t, incident('bootc-daemon'));
   t.strictSame(pod.tolerations, [BLANKET]);
   t.match(warnings, '[no-matching-nodes]');
-  await until('the controller', async () => (await get('ds/bootc-daemon')).status.observedGeneration);
-  t.equal((await get('ds/bootc-daemon')).status.desiredNumberScheduled, 0);
+  await desires(cluster, 'bootc-daemon', 0);
 
   await kubectl(`label nodes -l ${CONTROL_PLANE} bootc.dev/managed=`);
-  await until('DESIRED 3', async () => (await get('ds/bootc-daemon')).status.desiredNumberScheduled === 3);
+  await desires(cluster, 'bootc-daemon', 3);
   t.strictSame(await nodesOf(cluster, 'bootc-daemon', 3), ['cp-1', 'cp-2', 'cp-3']);
 
   await nodesSeen(cluster);
@@ -88,12 +88,23 @@ await t.test('as a Deployment it still leaves an unreachable node', async (t) =>
   // Only the wait is shortened; the order of the tolerations, which decides, is the webhook's.
   const { metadata } = (await podsOf(cluster, app))[0];
   const path = `/api/v1/namespaces/kube-system/pods/${metadata.name}`;
-  await cluster.api('PATCH', path, [
-    { op: 'replace', path: '/spec/tolerations/0/tolerationSeconds', value: 1 },
-  ]);
-  await kubectl(`taint node ${host} ${unreachable.key}:NoExecute`);
-  t.ok(await until('the eviction', async () => (await cluster.api('GET', path)).metadata.deletionTimestamp));
-  await kubectl(`taint node ${host} ${unreachable.key}-`);
+  let changes = 0;
+  // A new value each time: without the node-lifecycle controller, 1.29 looks at a pod only when it changes.
+  const shorten = () =>
+    cluster.api('PATCH', path, [
+      { op: 'replace', path: '/spec/tolerations/0/tolerationSeconds', value: 1 + (changes++ % 2) },
+    ]);
+  await shorten();
+  const evicted = async () => (await cluster.api('GET', path)).metadata.deletionTimestamp;
+  // If the controller sees the taint before the shorter wait, it keeps the long one until the taint goes.
+  const loseNode = async () => {
+    await kubectl(`taint node ${host} ${unreachable.key}:NoExecute`);
+    await shorten();
+    return until('the eviction', evicted, { timeoutMs: 5000 }).finally(() =>
+      kubectl(`taint node ${host} ${unreachable.key}-`),
+    );
+  };
+  await t.resolves(until('the pod to leave', loseNode));
   await nodesSeen(cluster);
 });
 
@@ -143,7 +154,7 @@ await t.test('an agent that predates Foothold is not rolled until it asks to be'
   t.has(metadata.labels, { team: 'logs', tier: 'node' });
 
   await kubectl('annotate ds/log-agent foothold.dev/mutate=true');
-  t.equal((await nodesOf(cluster, 'log-agent', 9)).length, 9, 'the annotation adopts it');
+  await t.resolves(desires(cluster, 'log-agent', 9), 'the annotation adopts it');
   await kubectl('annotate --overwrite ds/log-agent foothold.dev/mutate=false');
   t.equal(
     (await get('ds/log-agent')).spec.template.spec.tolerations,

@@ -39,6 +39,17 @@ export function nodesOf(cluster: Cluster, app: string, count: number): Promise<s
   });
 }
 
+/** Waits until the controller has seen a DaemonSet's latest spec, and its DESIRED is `count`. */
+export function desires(cluster: Cluster, name: string, count: number, namespace = 'default') {
+  return until(`${name} to want ${count} pods`, async () => {
+    const { metadata, status } = await cluster.api(
+      'GET',
+      `/apis/apps/v1/namespaces/${namespace}/daemonsets/${name}`,
+    );
+    return status.observedGeneration === metadata.generation && status.desiredNumberScheduled === count;
+  });
+}
+
 /** Waits until the registered webhook has seen every change to nodes so far. Events arrive in order. */
 export async function nodesSeen(cluster: Cluster): Promise<void> {
   const { items } = await cluster.api('GET', '/api/v1/nodes');
