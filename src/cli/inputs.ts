@@ -2,7 +2,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join as joinPath } from 'node:path';
-import { join, loadClusterFiles } from '../files/cluster-files.js';
+import { collectionOf, join, loadClusterFiles } from '../files/cluster-files.js';
 import { type Manifest, type ManifestFile, readManifests } from '../files/manifests.js';
 import { loadPolicy } from '../files/policy-file.js';
 import type { KubeClient } from '../kube/client.js';
@@ -16,6 +16,7 @@ import type { CommonOptions } from './options.js';
 import { endProgress, note, progress } from './terminal.js';
 
 const SERVICE_ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
+const ALSO_JOINED = [NAMESPACES, RUNTIME_CLASSES];
 const MAX_PROBLEMS_SHOWN = 20;
 
 export interface InputOptions extends CommonOptions {
@@ -104,10 +105,10 @@ export async function loadInputs(options: InputOptions): Promise<Inputs> {
   const workloads: Manifest[] = [];
   const problems: string[] = [];
   for (const manifest of files.flatMap((file) => file.manifests)) {
-    const collection = view.collectionFor(manifest.object);
-    const isWorkload = findResource(policy.kinds, manifest.object) !== undefined;
-    if (!collection || !(isWorkload || [NAMESPACES, RUNTIME_CLASSES].includes(collection.resource))) continue;
     try {
+      const collection = collectionOf(view, manifest);
+      const isWorkload = findResource(policy.kinds, manifest.object) !== undefined;
+      if (!collection || !(isWorkload || ALSO_JOINED.includes(collection.resource))) continue;
       join(manifest, collection, namespace);
       if (!isWorkload) continue;
       requireNamespace(manifest, options.namespace);

@@ -1,8 +1,33 @@
 // The view of a cluster from what `kubectl get -o yaml` printed.
 import { InputError, MalformedError, TooLargeError } from '../model/errors.js';
+import { groupOf } from '../model/kubernetes.js';
+import { closest } from '../model/text.js';
 import { ClusterView, type Collection } from '../placement/view.js';
 import type { Policy } from '../policy/policy.js';
 import { type Manifest, readManifests } from './manifests.js';
+
+/** Undefined for other kinds. A slip in `kind` or `apiVersion` would pass for one of those, so it throws. */
+export function collectionOf(view: ClusterView, manifest: Manifest): Collection<unknown> | undefined {
+  const collection = view.collectionFor(manifest.object);
+  if (collection) return collection;
+  const group = groupOf(String(manifest.object.apiVersion));
+  const kind = String(manifest.object.kind)
+    .normalize('NFKD')
+    .replace(/[^a-z]/gi, '');
+  for (const { resource } of view.collections) {
+    const sameGroup = resource.group === group;
+    // A custom resource's group has a dot, and its kinds may have any name.
+    const slip =
+      kind.toLowerCase() === resource.kind.toLowerCase()
+        ? sameGroup || !group.includes('.')
+        : sameGroup && group === 'apps' && closest(kind, [resource.kind]) !== undefined;
+    if (!slip) continue;
+    const meant = `${resource.kind} in ${resource.group ? `the group ${resource.group}` : 'v1'}`;
+    const problem = `${String(manifest.object.apiVersion)} has no such kind; did you mean ${meant}?`;
+    throw manifest.error(problem, sameGroup ? 'kind' : 'apiVersion');
+  }
+  return undefined;
+}
 
 /** Puts the object in the place of its namesake. One past the limits is left out, and the error returned. */
 export function join(
@@ -34,7 +59,7 @@ export async function loadClusterFiles(
       throw new InputError(`${source.name}: holds no Kubernetes object; ${hint}`);
     }
     for (const manifest of manifests) {
-      const collection = view.collectionFor(manifest.object);
+      const collection = collectionOf(view, manifest);
       const tooLarge = collection && join(manifest, collection);
       if (tooLarge) warn?.(manifest.error(`left out: ${tooLarge.message}`).message);
     }

@@ -52,7 +52,9 @@ export function* unifiedDiff(name: string, text: string, splices: readonly Splic
     hunks.at(-1)?.push(change);
     end = change.at + change.removed.length;
   }
-  if (hunks.length > 0) yield* [`--- ${name}\n`, `+++ ${name}\n`];
+  // Without a tab, `patch` ends the name at its first space.
+  const header = name.includes(' ') ? `${name}\t` : name;
+  if (hunks.length > 0) yield* [`--- ${header}\n`, `+++ ${header}\n`];
 
   let growth = 0;
   for (const hunk of hunks) {

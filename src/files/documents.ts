@@ -87,17 +87,28 @@ function* splitYaml(text: string): Generator<[number, number]> {
   yield [start, text.length];
 }
 
+/** Slips that the parser's own message would not give away. */
+const CAUSES: readonly [RegExp, string][] = [
+  [/^(?:[^#"'\n]*[\s[,])?\{\{/m, UNRENDERED],
+  [/^```/m, 'not valid YAML: remove the Markdown fence'],
+  [/^(?:<{7}|={7}|>{7})(?:\s|$)/m, 'not valid YAML: an unresolved merge conflict'],
+  [/^ *-?\u00a0|:\u00a0/m, 'not valid YAML: a no-break space (U+00A0) stands where a space belongs'],
+];
+
 function syntaxError(source: Source, offset: number, text: string, error: unknown): InputError {
   const known = error instanceof YAMLException;
   const mark = known ? (error.mark as YAMLException['mark'] | undefined) : undefined;
   const position = Math.min(mark?.position ?? 0, text.trimEnd().length);
   const at = (where: number, problem: string) => source.error(source.lineAt(offset + where), problem);
 
-  // An action where a key or a value starts, on the line that failed or the one before it.
+  // The parser often stumbles one line after the cause.
   const start = text.lastIndexOf('\n', text.lastIndexOf('\n', position - 1) - 1) + 1;
   const lines = text.slice(start, text.indexOf('\n', position) + 1 || undefined).slice(0, 4096);
-  const action = /^(?:[^#"'\n]*[\s[,])?\{\{/m.exec(lines);
-  if (action) return at(start + action.index, UNRENDERED);
+  for (const [pattern, cause] of CAUSES) {
+    const found = pattern.exec(lines);
+    if (found) return at(start + found.index, cause);
+  }
+  if (/^\s*\/[/*]/.test(text)) return at(text.indexOf('/'), 'neither JSON nor YAML has // or /* comments');
   const syntax = /^\s*\{\s*"/.test(text) ? 'JSON' : 'YAML';
   return at(position, `not valid ${syntax}: ${known ? error.reason : messageOf(error)}`);
 }

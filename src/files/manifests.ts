@@ -22,7 +22,7 @@ export class Manifest {
   /** `Deployment web`, for messages. */
   get title(): string {
     const { kind, metadata } = this.object;
-    const name = isObject(metadata) && typeof metadata.name === 'string' ? ` ${metadata.name}` : '';
+    const name = isObject(metadata) && isText(metadata.name) ? ` ${metadata.name}` : '';
     return `${String(kind)}${name}`;
   }
 

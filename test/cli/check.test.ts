@@ -141,6 +141,11 @@ t.test('with no cluster', async (t) => {
   t.match(stderr, /no cluster is configured, so only the checks that need no nodes ran/);
 });
 
+t.test('other kinds are passed over', async (t) => {
+  const input = `${workload('ReplicaSet', 'a')}---\n${AGENT.replace('apps/v1', 'example.com/v1')}`;
+  t.match(await check('-f -', input), { status: 0, stdout: /^Checked 0 workloads/ });
+});
+
 t.test('past the limits, a workload is reported as unjudged', async (t) => {
   const input = workload('DaemonSet', 'huge', `tolerations: [${Array(40_000).fill('{key: a}')}]`);
   t.match(await check('-f -', input), {
@@ -159,6 +164,10 @@ t.test('status 2 gives the cause and no stack', async (t) => {
     ['-f -', workload('Deployment', '{{ .Release.Name }}'), /<stdin>:4: .*unrendered template/],
     ['-f -', malformed, /<stdin>:9: Deployment a: spec.template.spec.nodeSelector.gpu: must be a string/],
     ['-f -', `${malformed}---\n${malformed}`, /<stdin>:9: .*\n<stdin>:21: /],
+    ['-f -', workload('Daemonset', 'a'), /<stdin>:2: .*did you mean DaemonSet in the group apps/],
+    ['-f -', workload('Deploymnet', 'a'), /<stdin>:2: .*did you mean Deployment/],
+    ['-f -', WEB.replace('apps/v1', 'extensions/v1beta1'), /<stdin>:1: .*v1beta1 has no such kind/],
+    ['-f web.yaml --cluster -', 'apiVersion: v1\nkind: node', /<stdin>:2: .*did you mean Node in v1/],
     ['-f - --cluster -', WEB, /standard input can be read only once/],
     ['-f web.yaml --kubeconfig kubeconfig', '', /cannot reach the cluster at https:\/\/127.0.0.1/],
   ] as const) {
