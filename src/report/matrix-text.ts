@@ -95,8 +95,9 @@ function legend(groups: readonly NodeGroup[], lettered: boolean, width: number, 
 
 /** Named columns with counts where they fit; else with marks only; else a letter for each group. */
 function* matrixText({ view, policy }: Audit, daemons: readonly Entry[], width: number, style: Style) {
-  const lead = leadColumns(daemons, ['AGENT', 'COVERED'], Math.floor(width * 0.4), style);
-  const room = width - lead.heading.length;
+  const leadFor = (names: number) => leadColumns(daemons, ['AGENT', 'COVERED'], names, style);
+  const least = Math.floor(width * 0.4);
+  const room = width - leadFor(least).heading.length;
   const groups = nodeGroups(view, policy, Math.max(4, Math.min(LETTERS.length, Math.floor((room - 1) / 2))));
   const fits = (headings: readonly string[]): boolean => headings.join(GAP).length + GAP.length <= room;
   const named = groups.map(({ name }) => clip(printable(name), LONGEST_HEADING));
@@ -107,6 +108,8 @@ function* matrixText({ view, policy }: Audit, daemons: readonly Entry[], width: 
   const lettered = !fits(named);
   const headings = counted ? wide : lettered ? groups.map((_, index) => LETTERS.charAt(index)) : named;
   const between = lettered ? ' ' : GAP;
+  // Long names get what the cells leave.
+  const lead = leadFor(least + Math.max(0, room - GAP.length - headings.join(between).length));
   const used = new Set<Tone>();
   const cellText = ({ tone, covered, targets }: Cell, index: number): string => {
     const [mark, colour] = MARKS[tone];
