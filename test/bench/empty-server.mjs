@@ -1,0 +1,16 @@
+// The yardstick: a Fastify HTTPS handler that parses the review and admits it.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { argv } from 'node:process';
+import Fastify from 'fastify';
+
+const [certDir, port] = argv.slice(2);
+const read = (name) => readFileSync(join(certDir, name));
+const app = Fastify({ https: { cert: read('tls.crt'), key: read('tls.key') } });
+app.get('/readyz', () => 'ok');
+app.post('/:route', ({ body }) => ({
+  apiVersion: 'admission.k8s.io/v1',
+  kind: 'AdmissionReview',
+  response: { uid: body.request.uid, allowed: true },
+}));
+await app.listen({ host: '127.0.0.1', port: Number(port) });
