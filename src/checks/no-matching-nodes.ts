@@ -96,7 +96,9 @@ function noTargets({ workload, placement }: Subject): Draft | undefined {
   const { matched, fences, obstacles, viable } = placement;
   // Where it lands behind a fence, unfit-nodes says so. Where spec.selector is to blame, eds-selector does.
   if (!viable.isEmpty || matched.isEmpty) return undefined;
-  const fenced = fences.filter(({ nodes }) => !nodes.isEmpty);
+  const fenced = fences
+    .map(({ fence, nodes }) => ({ fence, nodes: matched.and(nodes) }))
+    .filter(({ nodes }) => !nodes.isEmpty);
   return {
     severity: 'warning',
     field: selectorField(workload),

@@ -23,7 +23,7 @@ function agentDraft(subject: Subject): Draft | undefined {
   );
   if (lasting.length === 0) return undefined;
   const { targets } = placement;
-  const missed = targets.size - targets.minus(postingsOf(lasting)).size;
+  const missed = targets.size - placement.facts.without(targets, postingsOf(lasting)).size;
   if (missed === 0) return undefined;
 
   const blocked = blockages(lasting, targets);

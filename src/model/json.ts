@@ -88,7 +88,12 @@ export function valueAt(root: unknown, path: readonly string[]): unknown {
 }
 
 export function toPointer(path: readonly (string | number)[]): string {
-  return path.map((part) => `/${String(part).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+  let pointer = '';
+  for (const part of path) {
+    const special = typeof part === 'string' && (part.includes('/') || part.includes('~'));
+    pointer += `/${special ? part.replaceAll('~', '~0').replaceAll('/', '~1') : part}`;
+  }
+  return pointer;
 }
 
 /** Deep equality of plain data and Maps. An undefined field equals a missing one. */

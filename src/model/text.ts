@@ -1,8 +1,11 @@
 // Control characters, line separators and the marks that reorder text.
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
+const NOT_ASCII_TEXT = /[^ -~]/;
+
 /** Users' text as one line that a terminal or a header shows as it is. */
 export function printable(text: string): string {
+  if (!NOT_ASCII_TEXT.test(text)) return text;
   return text.replace(UNPRINTABLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 

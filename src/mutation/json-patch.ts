@@ -7,7 +7,13 @@ import { type Pod, PREFERRED, REQUIRED } from '../model/pod.js';
 type Path = readonly string[];
 
 /** Without the undefined fields that the readers leave. */
-const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
+function plain(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(plain);
+  if (!isObject(value)) return value;
+  const copy: Record<string, unknown> = {};
+  for (const key in value) if (value[key] !== undefined) copy[key] = plain(value[key]);
+  return copy;
+}
 
 /** `add` needs its parent, so this starts from the deepest map that exists. */
 export function addAt(object: unknown, path: Path, value: unknown): PatchOperation {

@@ -51,7 +51,7 @@ function planFences(subject: Subject, patched: Subject): Requirement[] {
   const { fences, selectors } = patched.placement;
   const needed = fences.filter(({ nodes, growable }) =>
     workload.kind.shape === 'daemon'
-      ? !nodes.isEmpty || (growable && !requiresControlPlane(selectors))
+      ? patched.placement.matched.intersects(nodes) || (growable && !requiresControlPlane(selectors))
       : // A replica is fenced only from where our own tolerations would take it.
         nodes.and(patched.placement.viable).size > nodes.and(subject.placement.viable).size,
   );

@@ -48,13 +48,12 @@ const ANNOTATION_BYTES = 256 * 1024;
 
 /** The API server refuses an object whose annotations, ours included, pass its limit. */
 export function fitsAnnotations(object: JsonObject, record: string): boolean {
-  const annotations = {
-    ...readObject(valueAt(object, ANNOTATIONS_PATH), 'metadata.annotations'),
-    [ANNOTATIONS.added]: record,
-  };
-  const texts = Object.entries<unknown>(annotations)
-    .flat()
-    .filter((text) => typeof text === 'string');
+  const annotations = readObject(valueAt(object, ANNOTATIONS_PATH), 'metadata.annotations');
+  const texts = [ANNOTATIONS.added, record];
+  for (const key in annotations) {
+    const value = annotations[key];
+    if (key !== ANNOTATIONS.added && typeof value === 'string') texts.push(key, value);
+  }
   // A UTF-16 unit takes at most three bytes.
   if (texts.reduce((sum, text) => sum + text.length, 0) * 3 <= ANNOTATION_BYTES) return true;
   return new TextEncoder().encode(texts.join('')).length <= ANNOTATION_BYTES;

@@ -10,8 +10,9 @@ import {
 import type { PlacementRules } from '../model/rules.js';
 import type { TaintClass } from '../model/taints.js';
 import { matchesGlob } from '../model/text.js';
+import { Complements } from './complements.js';
 import type { NodeIndex } from './node-index.js';
-import type { NodeSet } from './node-set.js';
+import type { Members, NodeSet } from './node-set.js';
 import type { TaintColumn } from './posting.js';
 import { selectNodes } from './selectors.js';
 import type { ClusterView } from './view.js';
@@ -32,6 +33,7 @@ export interface ClusterFence {
 /** What holds for the nodes whichever workload is in question. Each part is worked out on first use. */
 export class ClusterFacts {
   readonly #index: NodeIndex;
+  readonly #complements: Complements;
   readonly #poolStartupKeys: ReadonlySet<string>;
   #taints: ClusterTaint[] | undefined;
   #fences: ClusterFence[] | undefined;
@@ -46,8 +48,16 @@ export class ClusterFacts {
     readonly revision: number,
   ) {
     this.#index = view.nodes;
+    this.#complements = new Complements(view.nodes.all);
     const pools = [...view.nodePools.values()];
     this.#poolStartupKeys = new Set(pools.flatMap((pool) => pool.startupTaints.map(({ key }) => key)));
+  }
+
+  /** `nodes.minus(members)`, for members that last as long as these facts: postings, and the nodes of fences. */
+  without(nodes: NodeSet, members: readonly Members[]): NodeSet {
+    if (members.length === 0) return nodes;
+    const rest = this.#complements.of(members);
+    return nodes === this.#index.all ? rest : nodes.and(rest);
   }
 
   classOf(key: string): TaintClass {

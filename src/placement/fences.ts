@@ -32,7 +32,7 @@ function isRelied(workload: Workload, authored: Pod, { taint }: Fence, facts: Cl
   return isCritical(authored) || facts.rules.components.identify(workload).length > 0;
 }
 
-/** The fences that bind this template, each with the matched nodes behind it. */
+/** The fences that bind this template, on nodes that it matches or on nodes yet to come. */
 export function fencesFor(
   workload: Workload,
   authored: Pod,
@@ -40,12 +40,13 @@ export function fencesFor(
   facts: ClusterFacts,
 ): ClusterFence[] {
   const binding: ClusterFence[] = [];
-  for (const { fence, nodes, growable } of facts.fences) {
+  for (const standing of facts.fences) {
+    const { fence, nodes, growable } = standing;
     if (fence.stops && fence.stops !== (authored.windows ? 'windows' : 'linux')) continue;
     if (!growable && !matched.intersects(nodes)) continue;
     if (mentions(workload, authored, fence) || isRelied(workload, authored, fence, facts)) continue;
     if (fence.platform && aimsAt(workload, authored, matched, nodes)) continue;
-    binding.push({ fence, nodes: matched.and(nodes), growable });
+    binding.push(standing);
   }
   return binding;
 }

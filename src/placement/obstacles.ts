@@ -22,27 +22,18 @@ export function isAllowed(toleration: Toleration, namespace: Namespace | undefin
   return allowed.length === 0 || allowed.some((each) => subsumes(each, toleration));
 }
 
+const acceptsAnyValue = ({ operator }: Toleration): boolean => operator === 'Exists';
+
 export function findObstacles(
   tolerations: readonly Toleration[],
   facts: ClusterFacts,
   namespace: Namespace | undefined,
 ): Obstacle[] {
   const obstacles: Obstacle[] = [];
-  const keyless: Toleration[] = [];
-  const byKey = new Map<string, Toleration[]>();
-  for (const toleration of tolerations) {
-    const list = toleration.key ? byKey.get(toleration.key) : keyless;
-    if (list) list.push(toleration);
-    else byKey.set(toleration.key ?? '', [toleration]);
-  }
   for (const taint of facts.taints) {
     const { key, effect } = taint.column;
-    const keyed = byKey.get(key);
-    const relevant = (keyed ? [...keyed, ...keyless] : keyless).filter((each) =>
-      addresses(each, key, effect),
-    );
-    if (!relevant.some(({ operator }) => operator === 'Exists'))
-      obstacles.push(...byValue(taint, relevant, namespace));
+    const relevant = tolerations.filter((toleration) => addresses(toleration, key, effect));
+    if (!relevant.some(acceptsAnyValue)) obstacles.push(...byValue(taint, relevant, namespace));
   }
   return obstacles;
 }
@@ -94,8 +85,8 @@ export function blockages(obstacles: readonly Obstacle[], within: NodeSet): Bloc
   for (const obstacle of obstacles) {
     const { column, postings } = obstacle;
     const [only] = postings;
-    if (!postings.some((posting) => within.intersects(posting))) continue;
-    const nodes = within.and(only && postings.length === 1 ? only : within.minus([within.minus(postings)]));
+    const nodes = only && postings.length === 1 ? within.and(only) : within.minus([within.minus(postings)]);
+    if (nodes.isEmpty) continue;
     found.push({
       obstacle,
       taint: { key: column.key, value: sharedValue(column, nodes), effect: column.effect },
@@ -112,5 +103,5 @@ function sharedValue(column: TaintColumn, nodes: NodeSet): string | undefined {
     blockingTaints(first).find(({ key, effect }) => key === column.key && effect === column.effect)?.value;
   if (column.byValue.size === 1) return value;
   const posting = column.byValue.get(value ?? '');
-  return posting && nodes.minus([posting]).isEmpty ? value : undefined;
+  return posting && posting.size >= nodes.size && nodes.minus([posting]).isEmpty ? value : undefined;
 }

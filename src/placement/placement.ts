@@ -63,7 +63,7 @@ export class Placement {
     return (this.#matched ??= filterNodes(this.view.nodes, nodeFilter, this.selected));
   }
 
-  /** The fences that bind the template, on matched nodes or on nodes yet to come. */
+  /** The fences that bind the template. Each has all its nodes, matched or not. */
   get fences(): readonly ClusterFence[] {
     return (this.#fences ??= fencesFor(this.workload, this.authored, this.matched, this.facts));
   }
@@ -87,7 +87,7 @@ export class Placement {
   get targets(): NodeSet {
     if (!this.#targets) {
       const fenced = this.workload.kind.shape === 'daemon' ? this.fences.map(({ nodes }) => nodes) : [];
-      this.#targets = this.matched.minus([
+      this.#targets = this.facts.without(this.matched, [
         ...fenced,
         ...postingsOf(this.obstacles.filter(({ forbidden }) => forbidden)),
       ]);
@@ -97,12 +97,12 @@ export class Placement {
 
   /** Where it could run once startup and passing taints have gone. */
   get viable(): NodeSet {
-    return (this.#viable ??= this.matched.minus(postingsOf(this.durableObstacles)));
+    return (this.#viable ??= this.facts.without(this.matched, postingsOf(this.durableObstacles)));
   }
 
   /** Where Kubernetes would put a new pod now. */
   get placed(): NodeSet {
-    return (this.#placed ??= this.matched.minus(postingsOf(this.obstacles)));
+    return (this.#placed ??= this.facts.without(this.matched, postingsOf(this.obstacles)));
   }
 
   /** The targets on which it is placed. */

@@ -19,6 +19,10 @@ export class Posting implements Members {
   #slots: number[] = [];
   #words: Words | undefined;
 
+  get words(): Words | undefined {
+    return this.#words;
+  }
+
   /** `width` is the index's length in words. */
   add(slot: number, width: number): void {
     if (this.#words ? has(this.#words, slot) : this.#slots.includes(slot)) return;
