@@ -86,23 +86,22 @@ async function probeFirst(client: KubeClient, [namespace = 'default', ...others]
   return { namespace, result };
 }
 
-function interpret(
-  result: ProbeResult,
-): Record<Route, RouteReport> & { called: boolean | null; refusal: string | null } {
-  if (result.admitted) {
-    const { mutate = null, validate = null } = result.answers;
-    return {
-      called: mutate !== null && validate !== null,
-      refusal: null,
-      mutate: { called: mutate !== null, answer: mutate },
-      validate: { called: validate !== null, answer: validate },
-    };
-  }
+function interpret({
+  answers,
+  refusal,
+}: ProbeResult): Record<Route, RouteReport> & { called: boolean | null; refusal: string | null } {
   // A webhook that fails closed refuses the dry run in its own name.
-  const refusal = result.error.message;
-  const failed = /failed calling webhook "(mutate|validate)\.foothold\.dev"/.exec(refusal)?.[1];
-  const route = (name: Route) => ({ called: failed === name ? false : null, answer: null });
-  return { called: failed ? false : null, refusal, mutate: route('mutate'), validate: route('validate') };
+  const failed = /failed calling webhook "(mutate|validate)\.foothold\.dev"/.exec(refusal ?? '')?.[1];
+  const route = (name: Route): RouteReport => {
+    const answer = answers[name] ?? null;
+    // Another refusal may have come before the API server got to this route.
+    const unknown = answer === null && refusal !== null && failed !== name;
+    return { called: unknown ? null : answer !== null, answer };
+  };
+  const [mutate, validate] = [route('mutate'), route('validate')];
+  const called =
+    mutate.called === false || validate.called === false ? false : mutate.called && validate.called;
+  return { called, refusal, mutate, validate };
 }
 
 function explain(called: false | null, cause: string, refusal: string | null): string {

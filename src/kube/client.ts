@@ -114,7 +114,8 @@ class HttpClient implements KubeClient {
           });
           sent.on('error', reject).once('response', (response) => {
             const status = response.statusCode ?? 0;
-            const refuse = (answer: unknown) => Promise.reject(ApiError.from(status, answer));
+            const refuse = (answer: unknown) =>
+              Promise.reject(ApiError.from(status, answer, response.headers.warning));
             (status >= 200 && status < 300 ? read(response) : readBody(response).then(refuse)).then(
               resolve,
               reject,

@@ -11,14 +11,16 @@ export class ApiError extends Error {
     message: string,
     /** The answer itself: usually a `Status` object. */
     readonly body?: unknown,
+    /** The `Warning` headers: admission webhooks speak in them even when another refuses the write. */
+    readonly warnings?: string,
   ) {
     super(message);
   }
 
-  static from(status: number, body: unknown): ApiError {
+  static from(status: number, body: unknown, warnings?: string): ApiError {
     const text = isObject(body) ? body.message : body;
     const message = typeof text === 'string' ? clip(text.trim(), 16_384) : '';
-    return new ApiError(status, message === '' ? `HTTP status ${status}` : message, body);
+    return new ApiError(status, message === '' ? `HTTP status ${status}` : message, body, warnings);
   }
 }
 

@@ -10,8 +10,8 @@ const FAILURES_BEFORE_GOING_ON = 4;
 export interface LiveView {
   /** Nodes are listed, and every other resource is listed, forbidden, absent or broken. Never rejects. */
   readonly ready: Promise<void>;
-  /** Fetches a namespace that the watch has not delivered yet. Never rejects, and takes a second at most. */
-  readonly ensureNamespace: (name: string) => Promise<void>;
+  /** Fetches a namespace that the watch has not delivered yet. False if that failed. Takes a second at most. */
+  readonly ensureNamespace: (name: string) => Promise<boolean>;
   readonly stop: () => void;
 }
 

@@ -1,5 +1,5 @@
 import { type ClusterView, NAMESPACES } from '../placement/view.js';
-import type { KubeClient } from './client.js';
+import { hasStatus, type KubeClient } from './client.js';
 import { list } from './list.js';
 
 /** Well inside the webhook's own timeout. */
@@ -10,11 +10,14 @@ const REMEMBER_MS = 5000;
 const MAX_REMEMBERED = 100;
 const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
-/** `kubectl apply` creates a namespace and its workloads faster than a watch may deliver the namespace. */
-export function namespaceLookup(client: KubeClient, view: ClusterView): (name: string) => Promise<void> {
+/**
+ * `kubectl apply` creates a namespace and its workloads faster than a watch may deliver the namespace. The
+ * look-up gives false if it could not tell. Being forbidden is an answer: the view goes without namespaces.
+ */
+export function namespaceLookup(client: KubeClient, view: ClusterView): (name: string) => Promise<boolean> {
   const store = view.collections.find(({ resource }) => resource === NAMESPACES);
   const isKnown = (name: string): boolean => view.namespaces.get(name) !== undefined;
-  const recent = new Map<string, Promise<void>>();
+  const recent = new Map<string, Promise<boolean>>();
 
   const fetch = async (name: string): Promise<void> => {
     // As a list of one, so that it needs no verb beyond those of the watch.
@@ -28,15 +31,18 @@ export function namespaceLookup(client: KubeClient, view: ClusterView): (name: s
   };
 
   return async (name) => {
-    if (isKnown(name) || !NAMESPACE_NAME.test(name)) return;
+    if (isKnown(name) || !NAMESPACE_NAME.test(name)) return true;
     if (!recent.has(name) && recent.size < MAX_REMEMBERED) {
-      // The review goes on without the namespace; a lasting fault shows in the watch's log.
+      // A lasting fault shows in the watch's log.
       recent.set(
         name,
-        fetch(name).catch(() => undefined),
+        fetch(name).then(
+          () => true,
+          (error: unknown) => hasStatus(error, 403),
+        ),
       );
       setTimeout(() => recent.delete(name), REMEMBER_MS).unref();
     }
-    await recent.get(name);
+    return (await recent.get(name)) ?? true;
   };
 }

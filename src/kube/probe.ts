@@ -4,10 +4,12 @@ import { ApiError, type KubeClient } from './client.js';
 
 export type Route = 'mutate' | 'validate';
 
-export type ProbeResult =
+export interface ProbeResult {
   /** For each route that answered, what it said about its mode. */
-  | { readonly admitted: true; readonly answers: Partial<Record<Route, string>> }
-  | { readonly admitted: false; readonly error: ApiError };
+  readonly answers: Partial<Record<Route, string>>;
+  /** Why the dry run was refused, if it was. */
+  readonly refusal: string | null;
+}
 
 /** Two webhooks of up to 30 s each may have to time out first, but a write is capped at 34 s. */
 const TIMEOUT_MS = 40_000;
@@ -51,13 +53,13 @@ export async function sendProbe(client: KubeClient, namespace: string): Promise<
   try {
     const options = { query: { dryRun: 'All' }, body: PROBE, timeoutMs: TIMEOUT_MS };
     const { headers } = await client.request('POST', path, options);
-    const found = [...(headers.warning ?? '').matchAll(ANSWER)];
-    return {
-      admitted: true,
-      answers: Object.fromEntries(found.map(([, route = '', text = '']) => [route, text])),
-    };
+    return { answers: readAnswers(headers.warning), refusal: null };
   } catch (error) {
-    if (error instanceof ApiError) return { admitted: false, error };
+    if (error instanceof ApiError) return { answers: readAnswers(error.warnings), refusal: error.message };
     throw error;
   }
+}
+
+function readAnswers(warnings = ''): ProbeResult['answers'] {
+  return Object.fromEntries([...warnings.matchAll(ANSWER)].map(([, route = '', text = '']) => [route, text]));
 }

@@ -18,19 +18,20 @@ export interface Knowledge {
   readonly policy: Policy;
   /** Undefined until the first full view. */
   readonly view: ClusterView | undefined;
-  /** Fetches a namespace that a live view has yet to hear of. */
-  readonly ensureNamespace?: ((name: string) => Promise<void>) | undefined;
+  /** Fetches a namespace that a live view has yet to hear of. False if that failed. */
+  readonly ensureNamespace?: ((name: string) => Promise<boolean>) | undefined;
 }
 
 const NO_CLUSTER = new ClusterView([]);
 const UNJUDGED = 'Foothold admitted this workload unjudged';
 const TOO_COMPLEX = warning('too-large', `${UNJUDGED}: the review has over ${MAX_JSON_TOKENS} JSON values`);
 const NOT_READY = warning('foothold', `${UNJUDGED}: it has not seen the whole cluster yet`);
+const NO_NAMESPACE = warning('foothold', `${UNJUDGED}: it could not read the namespace's mode`);
 const MAX_LOGGED_TEXT = 253;
 
 /** Turns the body of a request into the body of its answer. */
 export function createReviewer(current: () => Knowledge, metrics: Metrics, log: Log): AppOptions['answer'] {
-  function answer(route: Route, body: Buffer, waited = false): ReturnType<AppOptions['answer']> {
+  function answer(route: Route, body: Buffer, lookedUp?: boolean): ReturnType<AppOptions['answer']> {
     const envelope = readEnvelope(body);
     if (envelope instanceof Refusal) return envelope;
     const { request, truncated } = envelope;
@@ -45,16 +46,21 @@ export function createReviewer(current: () => Knowledge, metrics: Metrics, log: 
     const { policy, view, ensureNamespace } = current();
     if (!view) return replayOnly(route, request, policy);
     const { namespace } = request;
-    if (ensureNamespace && namespace && !waited && !view.namespaces.get(namespace)) {
-      return answerAfter(ensureNamespace(namespace), route, body);
+    if (ensureNamespace && namespace && !view.namespaces.get(namespace)) {
+      if (lookedUp === undefined) return answerAfter(ensureNamespace(namespace), route, body);
+      // Its label may say warn or off.
+      if (!lookedUp && route === 'validate') return admit(request.uid, NO_NAMESPACE);
     }
     return conclude(route, request, judge(route, request, view, policy));
   }
 
   // Parses the body again, so that a review that waits holds only the bytes that the budget counts.
-  async function answerAfter(lookup: Promise<void>, route: Route, body: Buffer): Promise<Answer | Refusal> {
-    await lookup;
-    return answer(route, body, true);
+  async function answerAfter(
+    lookup: Promise<boolean>,
+    route: Route,
+    body: Buffer,
+  ): Promise<Answer | Refusal> {
+    return answer(route, body, await lookup);
   }
 
   /**

@@ -87,6 +87,7 @@ t.test('a namespace that the view lacks is fetched before the verdict', async (t
       const namespaces = view.collectionFor(namespace)!;
       await Promise.resolve();
       if (name === 'new') namespaces.set(namespaces.parse(namespace));
+      return name !== 'unreadable';
     },
   });
   const allowed = async (id: string) => (await send('validate', trainer(id))).allowed;
@@ -95,6 +96,7 @@ t.test('a namespace that the view lacks is fetched before the verdict', async (t
     [false, true, true, false],
   );
   t.same(asked, ['new', 'none']);
+  t.match(await send('validate', trainer('unreadable/a')), { allowed: true, warnings: [/could not read/] });
 });
 
 t.test('a crash admits, with a warning, a log line and a metric', async (t) => {

@@ -129,6 +129,17 @@ await t.test('it lists what depends on a patch, and what Argo CD will show as dr
   t.match(await succeed(foothold(cluster, 'doctor')), `argocd.argoproj.io/compare-options: ${setting}`);
 });
 
+await t.test("a quota that refuses the dry run does not hide Foothold's answers", async (t) => {
+  await cluster.addNamespace('full');
+  const hard = { 'count/deployments.apps': '0' };
+  const quotas = '/api/v1/namespaces/full/resourcequotas';
+  await cluster.api('POST', quotas, { metadata: { name: 'none' }, spec: { hard } });
+  await cluster.api('PATCH', `${quotas}/none/status`, { status: { hard, used: hard } });
+  const dryRun = 'create deployment a --image=a -n full --dry-run=server';
+  await until('the quota', async () => (await cluster.kubectl(dryRun)).stderr.includes('exceeded quota'));
+  t.equal((await foothold(cluster, 'doctor -n full')).status, 0);
+});
+
 await t.test('it tells the two webhooks apart, and names a bundle that trusts the wrong CA', async (t) => {
   const { cert } = await issueCa({ now: Date.now(), lifetimeMs: 86_400_000 });
   // Foothold leaves a bundle alone once an injector owns it.
