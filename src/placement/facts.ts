@@ -13,14 +13,18 @@ import { matchesGlob } from '../model/text.js';
 import { Complements } from './complements.js';
 import type { NodeIndex } from './node-index.js';
 import type { Members, NodeSet } from './node-set.js';
-import type { TaintColumn } from './posting.js';
+import type { Posting, TaintColumn } from './posting.js';
 import { selectNodes } from './selectors.js';
 import type { ClusterView } from './view.js';
 
-export interface ClusterTaint {
+/** One key and effect, on the nodes where it keeps a pod off. */
+export interface Obstacle {
   readonly column: TaintColumn;
   readonly class: TaintClass;
-  readonly protected: boolean;
+  /** The nodes whose value of the taint is not tolerated. */
+  readonly postings: readonly Posting[];
+  /** The policy or the namespace forbids tolerating it. */
+  readonly forbidden: boolean;
 }
 
 export interface ClusterFence {
@@ -35,7 +39,7 @@ export class ClusterFacts {
   readonly #index: NodeIndex;
   readonly #complements: Complements;
   readonly #poolStartupKeys: ReadonlySet<string>;
-  #taints: ClusterTaint[] | undefined;
+  #taints: Obstacle[] | undefined;
   #fences: ClusterFence[] | undefined;
   #controlPlane: NodeSet | undefined;
   #workers: NodeSet | undefined;
@@ -69,14 +73,15 @@ export class ClusterFacts {
     return this.rules.protectedTaints.some((pattern) => matchesGlob(pattern, key));
   }
 
-  /** Sorted, so that replicas give the same answer whatever order they met the nodes in. */
-  get taints(): readonly ClusterTaint[] {
+  /** As they stand for a pod that tolerates nothing. Sorted, so that replicas give the same answer whatever order they met the nodes in. */
+  get taints(): readonly Obstacle[] {
     return (this.#taints ??= [...this.#index.taints()]
       .sort((a, b) => ((a.key === b.key ? a.effect < b.effect : a.key < b.key) ? -1 : 1))
       .map((column) => ({
         column,
         class: this.classOf(column.key),
-        protected: this.isProtected(column.key),
+        postings: [column.all],
+        forbidden: this.isProtected(column.key),
       })));
   }
 

@@ -1,28 +1,17 @@
 import type { Taint, Toleration } from '../model/kubernetes.js';
 import { blockingTaints } from '../model/node.js';
 import type { Namespace } from '../model/surroundings.js';
-import type { TaintClass } from '../model/taints.js';
-import type { ClusterFacts, ClusterTaint } from './facts.js';
+import type { ClusterFacts, Obstacle } from './facts.js';
 import type { NodeSet } from './node-set.js';
 import type { Posting, TaintColumn } from './posting.js';
 import { acceptsValue, addresses, exactToleration, keyedToleration, subsumes } from './tolerations.js';
 
-/** A taint of the cluster that a pod does not tolerate. */
-export interface Obstacle {
-  readonly column: TaintColumn;
-  readonly class: TaintClass;
-  /** The nodes whose value of the taint is not tolerated. */
-  readonly postings: readonly Posting[];
-  /** The policy or the namespace forbids tolerating it. */
-  readonly forbidden: boolean;
-}
+export type { Obstacle };
 
 export function isAllowed(toleration: Toleration, namespace: Namespace | undefined): boolean {
   const allowed = namespace?.tolerationsWhitelist ?? [];
   return allowed.length === 0 || allowed.some((each) => subsumes(each, toleration));
 }
-
-const acceptsAnyValue = ({ operator }: Toleration): boolean => operator === 'Exists';
 
 export function findObstacles(
   tolerations: readonly Toleration[],
@@ -30,39 +19,44 @@ export function findObstacles(
   namespace: Namespace | undefined,
 ): Obstacle[] {
   const obstacles: Obstacle[] = [];
+  const restricted = (namespace?.tolerationsWhitelist.length ?? 0) > 0;
   for (const taint of facts.taints) {
     const { key, effect } = taint.column;
-    const relevant = tolerations.filter((toleration) => addresses(toleration, key, effect));
-    if (!relevant.some(acceptsAnyValue)) obstacles.push(...byValue(taint, relevant, namespace));
+    let some: Toleration[] | undefined;
+    let any = false;
+    for (const toleration of tolerations) {
+      if (!addresses(toleration, key, effect)) continue;
+      if (toleration.operator === 'Exists') any = true;
+      else (some ??= []).push(toleration);
+    }
+    if (any) continue;
+    const anyValue =
+      !restricted || taint.class === 'passing' || isAllowed(keyedToleration(taint.column), namespace);
+    if (!some && anyValue) obstacles.push(taint);
+    else obstacles.push(...byValue(taint, some ?? [], anyValue ? undefined : namespace));
   }
   return obstacles;
 }
 
-/** One obstacle, or two where a namespace allows only some values of the taint. */
+/** What is left of a taint that is tolerated for some values. Two obstacles if `namespace` allows only some. */
 function byValue(
-  taint: ClusterTaint,
+  taint: Obstacle,
   tolerations: readonly Toleration[],
   namespace: Namespace | undefined,
 ): Obstacle[] {
-  const { column } = taint;
-  const obstacle = (postings: Posting[], forbidden: boolean): Obstacle => ({
-    column,
-    class: taint.class,
-    postings,
-    forbidden,
-  });
-  const anyValue = taint.class === 'passing' || isAllowed(keyedToleration(column), namespace);
-  if (tolerations.length === 0 && anyValue) return [obstacle([column.all], taint.protected)];
-
+  const { key, effect } = taint.column;
   const open: Posting[] = [];
   const forbidden: Posting[] = [];
-  for (const [value, posting] of column.byValue) {
+  for (const [value, posting] of taint.column.byValue) {
     if (tolerations.some((toleration) => acceptsValue(toleration, value))) continue;
-    const allowed =
-      anyValue || isAllowed(exactToleration({ key: column.key, value, effect: column.effect }), namespace);
-    (allowed && !taint.protected ? open : forbidden).push(posting);
+    const allowed = !namespace || isAllowed(exactToleration({ key, value, effect }), namespace);
+    (allowed && !taint.forbidden ? open : forbidden).push(posting);
   }
-  return [obstacle(open, false), obstacle(forbidden, true)].filter(({ postings }) => postings.length > 0);
+  if (open.length === taint.column.byValue.size) return [taint];
+  return [
+    { ...taint, postings: open },
+    { ...taint, postings: forbidden, forbidden: true },
+  ].filter(({ postings }) => postings.length > 0);
 }
 
 export function postingsOf(obstacles: readonly Obstacle[]): Posting[] {

@@ -64,6 +64,14 @@ t.test('no-schedulable-node', async (t) => {
   t.same(found(statefulSet('a', { ...GPU, tolerations: [exists('nvidia.com/gpu', 'NoSchedule')] })), []);
   t.same(found(deployment('a'), gpus()), ['warning no-schedulable-node']);
   t.same(found(deployment('a', { nodeName: 'gpu-1' })), [], 'nodeName skips the scheduler');
+  const tainted = [
+    ...nodes('a', 2, {}, ['all:NoSchedule']),
+    node('0', {}, ['all:NoSchedule', 'more:NoSchedule']),
+  ];
+  t.match(
+    cluster(tainted.reverse()).inspect(deployment('a')).findings[0]!.fix,
+    /tolerations: \{key: all[^{]*$/,
+  );
   const anywhere = deployment('a', terms([expression('pool', 'Exists')], [expression(CP, 'Exists')]));
   t.match(
     cluster(base()).inspect(anywhere).findings[0]!.fix,
