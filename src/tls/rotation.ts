@@ -48,11 +48,13 @@ export function planSecret(
   stored: Contents,
   lastGood: Contents | undefined,
   trust: Trust,
-  host: string,
+  hosts: readonly string[],
   now: number,
 ): SecretPlan {
   const usableLeaf = ({ leaf, authorities }: Contents) =>
-    leaf && hasName(leaf.certificate, host) && isTrusted(leaf.chain, authorities, now) ? leaf : undefined;
+    leaf && hosts.every((host) => hasName(leaf.certificate, host)) && isTrusted(leaf.chain, authorities, now)
+      ? leaf
+      : undefined;
   const keep = (stored.signer ?? usableLeaf(stored)) ? stored : (lastGood ?? stored);
   const leaf = usableLeaf(keep);
   const { signer } = keep;

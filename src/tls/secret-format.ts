@@ -5,9 +5,11 @@
 import type { X509Certificate } from 'node:crypto';
 import type { Secret } from '../kube/secrets.js';
 import type { KeyPair } from './source.js';
-import { expiryOf, hasKey, isValidAt, parseCertificates, toPem } from './x509.js';
+import { expiryOf, hasKey, isTrusted, isValidAt, parseCertificates, toPem } from './x509.js';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const CA_NAME = 'CN=foothold-ca-';
 export const MANAGED_LABELS = { [MANAGED_BY]: 'foothold' };
 
 export interface Credential {
@@ -29,6 +31,26 @@ export interface Contents {
 export function isManaged(secret: Secret): boolean {
   if (secret.annotations.has('cert-manager.io/certificate-name')) return false;
   return secret.labels.get(MANAGED_BY) === MANAGED_LABELS[MANAGED_BY];
+}
+
+/**
+ * Whether a Secret without the label is the wreck of a managed one, as after a `kubectl replace`, rather than a
+ * user's own. `bundled` are the CAs that the API server trusts.
+ */
+export function isWreck(secret: Secret, bundled: readonly X509Certificate[], now: number): boolean {
+  // A controller that is still to fill a placeholder leaves its mark on it.
+  const claimed = [...secret.annotations.keys()].some((key) => key !== LAST_APPLIED);
+  if (claimed || secret.labels.has(MANAGED_BY)) return false;
+
+  const { data } = secret;
+  const [certificate] = parseCertificates(data['tls.crt']);
+  if (certificate === undefined) {
+    const nothingToLose = !Object.values(data).some((text) => text.includes('-----BEGIN'));
+    return nothingToLose || bundled.some(({ subject }) => subject.startsWith(CA_NAME));
+  }
+  const { leaf, authorities } = openSecret(data, now);
+  const sound = leaf !== undefined && isTrusted(leaf.chain, authorities, now);
+  return !sound && certificate.issuer.startsWith(CA_NAME) && 'ca.key' in data;
 }
 
 export function toCredential(cert: string | undefined, key: string | undefined): Credential | undefined {
@@ -60,6 +82,6 @@ export function toData({ leaf, authorities, signer }: Contents): Record<string, 
 // Issuing needs a key of our type, and spells the issuer's name anew, which Go compares byte for byte.
 // So a CA from elsewhere stays trusted until it expires, but signs nothing.
 function canSignWith(ca: X509Certificate, now: number): boolean {
-  const isOurs = ca.subject.startsWith('CN=foothold-ca-') && ca.publicKey.asymmetricKeyType === 'ec';
+  const isOurs = ca.subject.startsWith(CA_NAME) && ca.publicKey.asymmetricKeyType === 'ec';
   return isOurs && ca.ca && isValidAt(ca, now);
 }

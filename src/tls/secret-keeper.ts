@@ -11,6 +11,7 @@ import {
 } from '../kube/registrations.js';
 import { readSecret, type Secret, type SecretName, writeSecret } from '../kube/secrets.js';
 import { messageOf } from '../model/errors.js';
+import { valueAt } from '../model/json.js';
 import { issueCa, issueLeaf } from './issue.js';
 import {
   CA_LIFETIME_MS,
@@ -27,6 +28,7 @@ import {
   type Contents,
   type Credential,
   isManaged,
+  isWreck,
   MANAGED_LABELS,
   openSecret,
   toCredential,
@@ -38,6 +40,8 @@ export class SecretKeeper {
   /** What this replica presents. */
   serving: Credential | undefined;
   private readonly host: string;
+  /** The names that the API server dials: the Service's, and those of webhooks registered by URL. */
+  private hosts: readonly string[] = [];
   private readonly title: string;
   private problems: string[] = [];
   private trust: Trust | undefined;
@@ -62,9 +66,9 @@ export class SecretKeeper {
     this.problems = [];
     // Registrations first: a bundle written with their resourceVersion then never comes from an older Secret.
     const registrations = await this.readRegistrations();
-    const bundles = registrations?.flatMap((registration) =>
-      this.ownWebhooks(registration).map(({ caBundle }) => parseCertificates(caBundle)),
-    );
+    const webhooks = registrations?.flatMap((registration) => this.ownWebhooks(registration));
+    const bundles = webhooks?.map(({ caBundle }) => parseCertificates(caBundle));
+    this.hosts = [...new Set([this.host, ...(webhooks ?? []).flatMap((each) => urlHostOf(each) ?? [])])];
     const trust = (this.trust = observeTrust(bundles, this.trust, now));
     const secret = await this.maintain(await readSecret(this.client, this.name), trust, now);
 
@@ -105,7 +109,9 @@ export class SecretKeeper {
     const stored = openSecret(secret?.data ?? {}, now);
     if (secret) {
       // A write that took the label along with the keys is damage, not a handover.
-      const damaged = secret.uid === this.lastGood?.uid && stored.leaf === undefined;
+      const damaged =
+        (secret.uid === this.lastGood?.uid && stored.leaf === undefined) ||
+        (!this.foreign && isWreck(secret, trust.bundles?.flat() ?? [], now));
       const foreign = !isManaged(secret) && !damaged;
       if (foreign && !this.foreign) this.inform(`${this.title} is not Foothold's own, and is only read`);
       this.foreign = foreign;
@@ -116,7 +122,7 @@ export class SecretKeeper {
     }
 
     const lastGood = this.lastGood && openSecret(this.lastGood.data, now);
-    const plan = planSecret(stored, lastGood, trust, this.host, now);
+    const plan = planSecret(stored, lastGood, trust, this.hosts, now);
     const data = toData(await this.issue(plan, now));
     if (Object.entries(data).every(([key, value]) => secret?.data[key] === value)) return secret;
     const written = await this.unlessRefused(`write ${this.title}`, () =>
@@ -134,7 +140,7 @@ export class SecretKeeper {
       authorities = [...parseCertificates(cert), ...authorities];
     }
     if (plan.issueLeaf && signer) {
-      const { cert, key } = await issueLeaf(signer.pair, [this.host], { now, lifetimeMs: LEAF_LIFETIME_MS });
+      const { cert, key } = await issueLeaf(signer.pair, this.hosts, { now, lifetimeMs: LEAF_LIFETIME_MS });
       leaf = toCredential(cert, key);
     }
     return { leaf, authorities, signer };
@@ -176,6 +182,12 @@ export class SecretKeeper {
       return undefined;
     }
   }
+}
+
+function urlHostOf({ raw }: Webhook): string | undefined {
+  const url = valueAt(raw, ['clientConfig', 'url']);
+  if (typeof url !== 'string' || !URL.canParse(url)) return undefined;
+  return new URL(url).hostname.replace(/^\[|\]$|\.$/g, '');
 }
 
 function describe(plan: SecretPlan, restored: boolean): string {

@@ -1,5 +1,6 @@
 // Reads of PEM text that anyone may have edited: what does not parse counts as absent.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
@@ -35,6 +36,7 @@ export function hasKey(certificate: X509Certificate, key: string | undefined): b
 
 /** As Go checks it: the common name does not count. */
 export function hasName(certificate: X509Certificate, host: string): boolean {
+  if (isIP(host)) return certificate.checkIP(host) !== undefined;
   return certificate.checkHost(host, { subject: 'never' }) !== undefined;
 }
 

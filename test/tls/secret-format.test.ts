@@ -39,7 +39,7 @@ const secret = (metadata: object) =>
 t.test('the Secret of release 0.1 is opened whole, and needs no change', async (t) => {
   const contents = openSecret(secret({ labels }).data, NOW);
   t.strictSame(toData(contents), DATA);
-  const plan = planSecret(contents, undefined, observeTrust([], undefined, NOW), HOST, NOW);
+  const plan = planSecret(contents, undefined, observeTrust([], undefined, NOW), [HOST], NOW);
   t.match(plan, { issueCa: false, issueLeaf: false });
 });
 

@@ -176,6 +176,64 @@ t.test('a leaf that is expired, for another name or from another CA is replaced'
   t.equal(world.distrusted, 0);
 });
 
+t.test('a Secret that was replaced whole heals, whether or not a replica saw it happen', async (t) => {
+  const junk = btoa('junk');
+  const wrecks: Record<string, (data: object) => object> = {
+    emptied: () => ({}),
+    junk: () => ({ 'tls.crt': junk, 'tls.key': junk }),
+    'no certificate': (data) => ({ ...data, 'tls.crt': junk }),
+    'no key': (data) => ({ ...data, 'tls.key': junk }),
+    'no CA': (data) => ({ ...data, 'ca.crt': junk }),
+  };
+  for (const [name, wreck] of Object.entries(wrecks)) {
+    for (const running of [true, false]) {
+      const world = await installed();
+      const data = wreck(world.objects.secret.data);
+      world.objects.secret = { metadata: { uid: 'another', resourceVersion: 'new' }, data };
+      if (!running) world.keepers.splice(0, 2, world.keeper(), world.keeper());
+      await world.pass(3000);
+      const chain = parseCertificates(world.data('tls.crt'));
+      const trusted = world.bundles.every((pem) => isTrusted(chain, parseCertificates(pem), world.now));
+      t.ok(trusted && world.problems.length === 0, `${name}, ${running ? 'with' : 'without'} replicas`);
+      if (running) t.equal(world.distrusted, 0);
+    }
+  }
+});
+
+t.test(
+  "a placeholder that another controller will fill, or a user's broken pair, is not written",
+  async (t) => {
+    const { cert } = await issueCa({ now: Date.parse('2027-01-01'), lifetimeMs: DAY });
+    for (const [metadata, data] of [
+      [{ annotations: { 'example.com/replicate-from': 'pki/foothold' } }, {}],
+      [{ labels: { 'app.kubernetes.io/managed-by': 'Helm' } }, {}],
+      [{}, { 'tls.crt': btoa(cert), 'tls.key': '' }],
+      [{}, { 'cert.pem': btoa(cert) }],
+    ]) {
+      const world = new World();
+      const secret = { metadata: { ...metadata, uid: 'theirs', resourceVersion: 'new' }, data };
+      world.objects.secret = structuredClone(secret);
+      await world.pass(2000);
+      t.same(world.objects.secret, secret);
+      t.match(world.problems, [/has no valid pair/]);
+    }
+  },
+);
+
+t.test('the certificate also names the hosts of webhooks that are registered by URL', async (t) => {
+  const world = await installed();
+  const ca = world.data('ca.crt');
+  world.objects.mutating.webhooks[0].clientConfig = { url: 'https://127.0.0.1:8443/mutate' };
+  world.objects.validating.webhooks[0].clientConfig = { url: 'https://localhost/validate' };
+  await world.pass(3000);
+  for (const { serving } of world.keepers) {
+    t.equal(serving!.certificate.subjectAltName, `DNS:${HOST}, IP Address:127.0.0.1, DNS:localhost`);
+  }
+  const leaf = world.data('tls.crt');
+  await world.pass(3000);
+  t.same([world.data('tls.crt'), ...world.bundles], [leaf, ca, ca]);
+});
+
 t.test('with the registrations absent or forbidden, it still serves', async (t) => {
   for (const [status, problems] of [
     [404, []],
