@@ -1,5 +1,10 @@
 {{/* Names are fixed: a cluster has one Foothold, and `serve` and `doctor` look for it by name. */}}
 
+{{/* Foothold skips its own namespace, so a `helm install` without -n must not put it in `default`. */}}
+{{- define "foothold.namespace" -}}
+{{ eq .Release.Namespace "default" | ternary "foothold-system" .Release.Namespace }}
+{{- end }}
+
 {{- define "foothold.selector" -}}
 app.kubernetes.io/name: foothold
 {{- end }}
@@ -20,7 +25,7 @@ labels:
 
 {{/* Takes (list $ name). Ends with the labels, so that a caller can add to them. */}}
 {{- define "foothold.metadata" -}}
-namespace: {{ (index . 0).Release.Namespace | quote }}
+namespace: {{ include "foothold.namespace" (index . 0) | quote }}
 {{ include "foothold.clusterMetadata" . }}
 {{- end }}
 
@@ -40,7 +45,7 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: foothold
-    namespace: {{ $root.Release.Namespace | quote }}
+    namespace: {{ include "foothold.namespace" $root | quote }}
 {{- end }}
 
 {{/* The workload kinds, built in and from the policy, as {rows: [{group, versions, resources}]}. */}}

@@ -33,7 +33,7 @@ metadata:
 spec:
   secretName: foothold-tls
   dnsNames:
-    - foothold.{{ .Release.Namespace }}.svc
+    - foothold.{{ include "foothold.namespace" . }}.svc
   privateKey: { algorithm: ECDSA, rotationPolicy: Always }
   issuerRef: { name: foothold-ca }
 {{- end }}

@@ -80,7 +80,7 @@ spec:
             {{- if $certManager }}
             - --cert-dir=/etc/foothold/tls
             {{- else }}
-            - --tls-secret={{ .Release.Namespace }}/foothold-tls
+            - --tls-secret={{ include "foothold.namespace" . }}/foothold-tls
             {{- end }}
             {{- if .Values.tls.clientCAConfigMap }}
             - --client-ca=/etc/foothold/client-ca/ca.crt

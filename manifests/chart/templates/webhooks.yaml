@@ -11,7 +11,7 @@ metadata:
   annotations:
     admissions.enforcer/disabled: 'true'
     {{- if eq $.Values.tls.managedBy "cert-manager" }}
-    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/foothold
+    cert-manager.io/inject-ca-from: {{ include "foothold.namespace" $ }}/foothold
     {{- end }}
 webhooks:
   - name: {{ $route }}.foothold.dev
@@ -26,12 +26,12 @@ webhooks:
     clientConfig:
       service:
         name: foothold
-        namespace: {{ $.Release.Namespace | quote }}
+        namespace: {{ include "foothold.namespace" $ | quote }}
         port: 443
         path: /{{ $route }}
     namespaceSelector:
       matchExpressions:
-        - { key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ $.Release.Namespace | quote }}] }
+        - { key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ include "foothold.namespace" $ | quote }}] }
         - { key: foothold.dev/mode, operator: NotIn, values: ['off'] }
     rules:
       {{- range (include "foothold.kinds" $ | fromYaml).rows }}

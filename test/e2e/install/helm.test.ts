@@ -68,3 +68,15 @@ await t.test('an uninstall leaves no registration behind', async (t) => {
   t.notMatch(await succeed(cluster.kubectl(`get ${kinds} -o name`)), /foothold/);
   await until('writes to pass', () => install.write().then(() => true));
 });
+
+await t.test('without -n it goes into foothold-system, and sees the namespace default', async (t) => {
+  const chart = join(MANIFESTS, 'chart');
+  await succeed(cluster.helm(['install', 'foothold', chart]));
+  await install.startReplica();
+  const report = await until('doctor', () => succeed(foothold(cluster, 'doctor -n default')));
+  t.match(report, /\/mutate +answered a dry run in namespace default/);
+  await succeed(cluster.helm(['upgrade', 'foothold', chart]));
+  await succeed(cluster.helm(['uninstall', 'foothold']));
+  const { status } = await cluster.api('GET', `/api/v1/namespaces/${NAMESPACE}`);
+  t.equal(status.phase, 'Active', 'a namespace that was there before stays');
+});

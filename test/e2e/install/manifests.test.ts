@@ -52,7 +52,8 @@ t.test('the chart and the kustomization agree, in the base and in every overlay'
   const overlays = Object.entries(OVERLAYS).map(([name, values]) => [`overlays/${name}`, values] as const);
   for (const [folder, values] of [['.', {}] as const, ...overlays]) {
     const expected = await kustomize(folder);
-    // Helm creates the namespace outside the chart.
+    t.strictSame(await chart(values, 'default'), expected, `${folder}, without -n`);
+    // With -n, Helm creates the namespace outside the chart.
     delete expected[`Namespace/${NAMESPACE}`];
     t.strictSame(await chart(values), expected, folder);
     t.doesNotThrow(() => parsePolicy(expected['ConfigMap/foothold-policy'].data['policy.yaml']));
