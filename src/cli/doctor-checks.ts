@@ -24,6 +24,7 @@ export interface Diagnosis {
 }
 
 const REINSTALL = 'apply the manifests or upgrade the chart again';
+const SEE_LOG = 'The API server logs the error, under "Failed calling webhook"';
 const NO_BUNDLE = 'has no caBundle';
 const EXPIRY_WARNING_MS = 14 * 86_400_000;
 
@@ -108,12 +109,16 @@ function checkTrust(state: InstallState, now: number): Result {
   const webhooks = webhooksOf(state);
   if (webhooks.length === 0) return { status: 'unknown', message: 'no registration to check' };
   const { namespace, name } = state.service;
+  const byService = webhooks.every(({ service }) => service);
+  const repair = byService
+    ? `a running replica repairs it; if not, see kubectl -n ${namespace} logs deployment/foothold`
+    : 'with --cert-dir, set caBundle to the ca.crt of that folder, in base64';
   const fix = state.registrations.some((registration) => known(registration)?.injected)
     ? 'the injector named in the annotations writes it; check that it runs, and its Certificate'
-    : `a running replica repairs it; if not, see kubectl -n ${namespace} logs deployment/foothold`;
+    : repair;
 
-  // A webhook that is registered by URL does not present the Secret's certificate.
-  const pem = webhooks.every(({ service }) => service) ? known(state.secret)?.data['tls.crt'] : undefined;
+  // A webhook that is registered by URL may not present the Secret's certificate.
+  const pem = byService ? known(state.secret)?.data['tls.crt'] : undefined;
   const chain = parseCertificates(pem);
   const [leaf] = chain;
   const where = `the certificate in Secret ${namespace}/foothold-tls`;
@@ -214,11 +219,18 @@ function remainingCause(state: InstallState, checks: readonly Check[]): string {
       readObjects(raw.matchConditions, 'matchConditions').length > 0,
   );
   if (narrowed) return `the objectSelector or matchConditions of ${narrowed.name} leave out the dry run`;
+  const urls = webhooksOf(state).map(({ raw }) => valueAt(raw, ['clientConfig', 'url']));
+  if (urls.length > 0 && urls.every((url) => typeof url === 'string')) {
+    return (
+      `nothing answers at ${urls.join(' or ')}, the API server cannot reach it, or its certificate lacks that ` +
+      `host or is not from the caBundle. ${SEE_LOG}`
+    );
+  }
   const unchecked = checks.filter(({ status }) => status === 'unknown').map(({ name }) => name);
   return (
     (unchecked.length > 0 ? `a fault in what could not be checked (${unchecked.join(', ')}), or ` : '') +
     'the API server cannot reach the replicas: a firewall or NetworkPolicy blocks their port, the control plane ' +
     'has no route to the pod network (use the host-network option), or --client-ca refuses it. ' +
-    'Its log has the error, under "Failed calling webhook"'
+    SEE_LOG
   );
 }

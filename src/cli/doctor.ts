@@ -1,6 +1,6 @@
 import { loadPolicy } from '../files/policy-file.js';
 import { connect, type KubeClient } from '../kube/client.js';
-import { type InstallState, readInstall, readNamespaceLabels } from '../kube/install-state.js';
+import { type InstallState, known, readInstall, readNamespaceLabels } from '../kube/install-state.js';
 import { type ProbeResult, type Route, sendProbe } from '../kube/probe.js';
 import { InputError, messageOf } from '../model/errors.js';
 import type { Labels } from '../model/kubernetes.js';
@@ -8,6 +8,9 @@ import { type Check, diagnose, selectsNamespace, webhooksOf } from './doctor-che
 import { type Dependents, findDependents } from './doctor-dependents.js';
 import { formatDoctor } from './doctor-text.js';
 import type { CommonOptions } from './options.js';
+
+/** In the order of the registrations. */
+const ROUTES = ['mutate', 'validate'] as const;
 
 /** `called` is null where the dry run could not show it. */
 interface RouteReport {
@@ -42,9 +45,9 @@ export async function runDoctor(options: CommonOptions): Promise<number> {
   for (const name of new Set([...names, 'kube-system']))
     labels.set(name, await readNamespaceLabels(client, name));
 
-  const { namespace, result } = await probeFirst(client, covered(names, labels, state));
+  const { namespace, result } = await probeFirst(client, covered(names, labels, state), state);
   const { checks, cause } = diagnose(state, labels, namespace, Date.now());
-  const { called, refusal, ...routes } = interpret(result);
+  const { called, refusal, ...routes } = interpret(result, state);
   const report: DoctorReport = {
     called,
     cause: called ? null : explain(called, cause, refusal),
@@ -77,21 +80,38 @@ function covered(
 }
 
 /** Goes on to the next namespace where a dry run is refused, as by a quota or for lack of rights. */
-async function probeFirst(client: KubeClient, [namespace = 'default', ...others]: readonly string[]) {
+async function probeFirst(
+  client: KubeClient,
+  [namespace = 'default', ...others]: readonly string[],
+  state: InstallState,
+) {
   const result = await sendProbe(client, namespace);
-  for (const other of interpret(result).called === null ? others : []) {
+  for (const other of interpret(result, state).called === null ? others : []) {
     const retried = await sendProbe(client, other);
-    if (interpret(retried).called !== null) return { namespace: other, result: retried };
+    if (interpret(retried, state).called !== null) return { namespace: other, result: retried };
   }
   return { namespace, result };
 }
 
-function interpret({
-  answers,
-  refusal,
-}: ProbeResult): Record<Route, RouteReport> & { called: boolean | null; refusal: string | null } {
-  // A webhook that fails closed refuses the dry run in its own name.
-  const failed = /failed calling webhook "(mutate|validate)\.foothold\.dev"/.exec(refusal ?? '')?.[1];
+/** A webhook that fails closed refuses the dry run in its own name, which a hand-written registration chooses. */
+function failedRoute(refusal: string | null, { registrations }: InstallState): Route | undefined {
+  const [, name, detail = ''] = /failed calling webhook "([^"]+)"(.*)/.exec(refusal ?? '') ?? [];
+  if (name === undefined) return undefined;
+  const dialled = ROUTES.find((route) => detail.includes(`/${route}?`));
+  const owners = ROUTES.filter(
+    (route, index) =>
+      name === `${route}.foothold.dev` ||
+      known(registrations[index])?.webhooks.some((webhook) => webhook.name === name),
+  );
+  if (owners.length === 1) return owners[0];
+  return owners.length > 0 || name.includes('foothold') ? (dialled ?? owners[0]) : undefined;
+}
+
+function interpret(
+  { answers, refusal }: ProbeResult,
+  state: InstallState,
+): Record<Route, RouteReport> & { called: boolean | null; refusal: string | null } {
+  const failed = failedRoute(refusal, state);
   const route = (name: Route): RouteReport => {
     const answer = answers[name] ?? null;
     // Another refusal may have come before the API server got to this route.

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { issueCa } from '../../../src/tls/issue.js';
-import { clusterFor, foothold, kubeadmNodes, succeed, until } from '../harness/index.js';
+import { clusterFor, foothold, freePort, kubeadmNodes, succeed, until } from '../harness/index.js';
 import { agent, DEPLOYMENT, Install, MANIFESTS, NAMESPACE, REGISTRATIONS } from './install.js';
 
 const install = await Install.on(t, (options) => clusterFor(t, options));
@@ -166,4 +166,22 @@ await t.test('with all in order but the route, it suspects the network', async (
   });
   await install.stopReplicas();
   t.match(await doctor(), { status: 1, checks: Array(3).fill({ status: 'ok' }), cause: /firewall/ });
+});
+
+await t.test('a hand-written registration by URL, with nothing behind it', async (t) => {
+  const url = `https://127.0.0.1:${await freePort()}`;
+  await install.stopReplicas();
+  for (const [index, route] of ['mutate', 'validate'].entries()) {
+    await cluster.api('PATCH', REGISTRATIONS[index]!, [
+      { op: 'replace', path: '/webhooks/0/name', value: 'hook.example.com' },
+      { op: 'replace', path: '/webhooks/0/failurePolicy', value: 'Fail' },
+      { op: 'remove', path: '/webhooks/0/clientConfig/service' },
+      { op: 'add', path: '/webhooks/0/clientConfig/url', value: `${url}/${route}` },
+    ]);
+  }
+  const refused = await until('the registration to take effect', async () => {
+    const result = await foothold(cluster, 'doctor');
+    return result.stdout.includes('hook.example.com') && result;
+  });
+  t.match(refused, { status: 1, stdout: `Likely cause: nothing answers at ${url}/mutate` });
 });
