@@ -83,6 +83,10 @@ function collect(
     });
     return;
   }
+  // Passing over a list with a slip in its kind would drop all that it holds.
+  if (apiVersion === 'v1' && Array.isArray(items)) {
+    throw document.error(`kind: "${kind}" has items; did you mean List?`, path, 'kind');
+  }
   const manifest = new Manifest(document, path, object);
   if (!isText(apiVersion)) throw manifest.error('apiVersion: is required', 'apiVersion');
   into.push(manifest);

@@ -140,3 +140,9 @@ t.test('bad input names the file, the line and the cause', async (t) => {
     t.throws(() => parse(content), { name: 'InputError', message }, String(message));
   }
 });
+
+t.test('a list with a slip in its kind is not passed over', async (t) => {
+  for (const kind of ['LIST', 'list', 'List.']) {
+    t.throws(() => objects(json({ apiVersion: 'v1', kind, items: [thing('a')] })), /:3: .*did you mean List/);
+  }
+});
