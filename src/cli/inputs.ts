@@ -5,6 +5,7 @@ import { delimiter, join as joinPath } from 'node:path';
 import { collectionOf, join, loadClusterFiles } from '../files/cluster-files.js';
 import { type Manifest, type ManifestFile, readManifests } from '../files/manifests.js';
 import { loadPolicy } from '../files/policy-file.js';
+import { requireRendered } from '../files/unrendered.js';
 import type { KubeClient } from '../kube/client.js';
 import { InputError } from '../model/errors.js';
 import { valueAt } from '../model/json.js';
@@ -109,6 +110,7 @@ export async function loadInputs(options: InputOptions): Promise<Inputs> {
       const collection = collectionOf(view, manifest);
       const isWorkload = findResource(policy.kinds, manifest.object) !== undefined;
       if (!collection || !(isWorkload || ALSO_JOINED.includes(collection.resource))) continue;
+      if (isWorkload) requireRendered(manifest);
       join(manifest, collection, namespace);
       if (!isWorkload) continue;
       requireNamespace(manifest, options.namespace);

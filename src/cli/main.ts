@@ -35,9 +35,11 @@ Exit status: 0 no errors, 1 error findings, 2 could not run.`,
 for (const add of [addServe, addCheck, addFix, addExplain, addAudit, addDoctor]) add(program);
 
 // `foothold audit | head` closes the pipe early, which is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-});
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
 
 try {
   await program.parseAsync(asKubectlReads(process.argv.slice(2), program.commands), { from: 'user' });

@@ -1,9 +1,11 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { styleFor } from '../../src/cli/terminal.js';
 import { COLOURS, PLAIN } from '../../src/report/style.js';
-import { freePort } from '../e2e/harness/index.js';
+import { freePort, MAIN } from '../e2e/harness/index.js';
 import { AGENT, NODES, offline, TRAINER, WEB, workload } from './offline.js';
 
 const port = await freePort();
@@ -161,6 +163,8 @@ t.test('status 2 gives the cause and no stack', async (t) => {
   for (const [args, input, cause] of [
     ['-f missing.yaml', '', /missing.yaml: no such file/],
     ['-f -', '', /<stdin>: holds no Kubernetes object/],
+    ['-f -', workload('Deployment', '"{{ .Release.Name }}"'), /<stdin>:4: .*unrendered template/],
+    ['-f -', workload('Deployment', 'a', 'nodeSelector: {pool: "{{ .Values.pool }}"}'), /:8: .*unrendered/],
     ['-f -', workload('Deployment', '{{ .Release.Name }}'), /<stdin>:4: .*unrendered template/],
     ['-f -', malformed, /<stdin>:9: Deployment a: spec.template.spec.nodeSelector.gpu: must be a string/],
     ['-f -', `${malformed}---\n${malformed}`, /<stdin>:9: .*\n<stdin>:21: /],
@@ -197,4 +201,17 @@ t.test('offline commands load neither the Kubernetes client nor Fastify', async 
     t.notMatch(modules, heavy, `KUBECONFIG=${kubeconfig} ${args}`);
   }
   t.match(await loaded('check -f agent.yaml', 'kubeconfig'), heavy, 'a live cluster does load the client');
+});
+
+t.test('an argument may be a template for the program that reads it', async (t) => {
+  const input = WEB.replace('image: main', 'image: main, args: ["{{ .Release.Name }}"]');
+  t.match(await offline(root, 'check -f -', { input }), { status: 0 });
+});
+
+t.test('a reader that leaves early, as in `2>&1 | head`, does not change the exit status', async (t) => {
+  const child = spawn(process.execPath, [MAIN, 'check', '-f', '-'], { env: { KUBECONFIG: '/dev/null' } });
+  child.stdout.destroy();
+  child.stderr.destroy();
+  child.stdin.end(WEB);
+  t.same(await once(child, 'exit'), [0, null]);
 });
