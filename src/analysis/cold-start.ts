@@ -2,6 +2,8 @@
 import { CNI } from '../model/components.js';
 import { formatTaint } from '../model/format.js';
 import type { Toleration } from '../model/kubernetes.js';
+import { NODE_POOL_LABEL } from '../model/labels.js';
+import { readNode } from '../model/node.js';
 import type { PlacementRules } from '../model/rules.js';
 import { describeWorkload, type Workload, workloadKey } from '../model/workload.js';
 import { type ClusterFacts, factsOf } from '../placement/facts.js';
@@ -10,11 +12,12 @@ import type { NodeSet } from '../placement/node-set.js';
 import { Placement } from '../placement/placement.js';
 import { awaitedBy } from '../placement/startup.js';
 import { keyedToleration } from '../placement/tolerations.js';
-import type { ClusterView } from '../placement/view.js';
+import { ClusterView } from '../placement/view.js';
 import { type ColdTaint, coldTaints } from './cold-taints.js';
 import {
   cycleThrough,
   isBlocked,
+  isPerNode,
   isStarter,
   type Link,
   partition,
@@ -130,6 +133,38 @@ export function deadlockOf(starter: Starter, start: ColdStart): Deadlock | undef
   return { chain, cure: undefined };
 }
 
+/** A pool that has scaled to zero starts cold every time. Only daemons are sure to be on its first node. */
+function deadlockInEmptyPool(
+  starter: Starter,
+  others: readonly Starter[],
+  view: ClusterView,
+  rules: PlacementRules,
+): Deadlock | undefined {
+  if (!isPerNode(starter)) return undefined;
+  for (const pool of view.nodePools.values()) {
+    if (pool.startupTaints.length === 0 || view.nodes.label(NODE_POOL_LABEL)?.byValue.has(pool.name))
+      continue;
+    const alone = new ClusterView([]);
+    alone.nodePools.set(pool);
+    alone.nodes.set({
+      ...readNode({ metadata: { name: pool.name } }),
+      labels: pool.labels,
+      taints: pool.taints,
+    });
+    const there = (each: Starter): Starter => ({
+      ...each,
+      viable: new Placement(each.workload, alone, rules).viable,
+    });
+    const own = there(starter);
+    const deadlock = deadlockOf(
+      own,
+      simulate([own, ...others.filter(isPerNode).map(there)], alone, factsOf(alone, rules)),
+    );
+    if (deadlock) return deadlock;
+  }
+  return undefined;
+}
+
 /** The cycle that the placed workload would be part of, with it in place of its namesake. */
 export function findDeadlock(
   placement: Placement,
@@ -140,16 +175,15 @@ export function findDeadlock(
   if (workload.replicas === 0 || !takesPart(components, facts.rules)) return undefined;
   const { starters } = memoOf(view, facts.rules);
   const stored = starters.find((each) => each.workload === workload);
-  if (stored) return deadlockOf(stored, coldStartOf(view, facts.rules));
-
-  const starter = toStarter(placement, components, facts.rules);
+  const starter = stored ?? toStarter(placement, components, facts.rules);
   const unstoppable = starter.tolerations.some(
     ({ key, operator, effect }) => !key && !effect && operator === 'Exists',
   );
   if (unstoppable && workload.pod.hostNetwork && starter.needs.length === 0) return undefined;
   const key = workloadKey(workload);
   const others = starters.filter((each) => workloadKey(each.workload) !== key);
-  return deadlockOf(starter, simulate([...others, starter], view, facts));
+  const start = stored ? coldStartOf(view, facts.rules) : simulate([...others, starter], view, facts);
+  return deadlockOf(starter, start) ?? deadlockInEmptyPool(starter, others, view, facts.rules);
 }
 
 export function describeActor(actor: Vertex['actor']): string {

@@ -96,23 +96,18 @@ export function coldTaints(
   const presumed = facts.rules.taints.startup.flatMap((entry): ColdTaint[] => {
     const implier = entry.impliedBy?.find((name) => installed.has(name));
     if (isPattern(entry) || entry.effect === 'PreferNoSchedule' || (!entry.declared && !implier)) return [];
-    const sample = seen.find(({ taint }) => taint.key === entry.key);
-    const taint = sample?.taint ?? {
-      key: entry.key,
-      value: entry.value,
-      effect: entry.effect ?? 'NoSchedule',
-    };
+    const shown = seen.filter(({ taint }) => taint.key === entry.key).map(({ nodes }) => nodes);
+    const nodes = (coverage(entry, view, facts) ?? view.nodes.all).minus(shown);
+    const taint = { key: entry.key, value: entry.value, effect: entry.effect ?? 'NoSchedule' };
     const source = entry.declared ? 'in the policy' : `implied by ${implier ?? ''}`;
-    return [
-      { taint, entry, nodes: coverage(entry, view, facts) ?? view.nodes.all, source, guessed: !sample },
-    ];
+    return [{ taint, entry, nodes, source, guessed: true }];
   });
 
   const merged = new Map<string, ColdTaint>();
-  for (const each of [...seen, ...presumed]) {
+  for (const each of seen) {
     const id = `${each.taint.key}:${each.taint.effect}`;
     const first = merged.get(id);
     merged.set(id, first ? { ...first, nodes: first.nodes.or([each.nodes]) } : each);
   }
-  return [...merged.values()].filter(({ nodes }) => !nodes.isEmpty);
+  return [...merged.values(), ...presumed].filter(({ nodes }) => !nodes.isEmpty);
 }

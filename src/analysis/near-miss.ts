@@ -143,6 +143,9 @@ export function closestLabel(requirement: Requirement, index: NodeIndex): Closes
   const best = wanted.find((value) => byValue.has(value)) ?? role ?? closest(wanted[0] ?? '', values);
   if (best === undefined)
     return { key, values: values.slice(0, 12).sort(), total: byValue.size, likely: false };
-  // arm64 is two letters from amd64, and no slip for it.
-  return { key, values: [best], total: 1, likely: !PLATFORM_LABELS.has(requirement.key) };
+  // gpu is one letter from cpu, and no slip for it.
+  const [written = ''] = wanted;
+  const slip =
+    wanted.includes(best) || written.length !== best.length || written.toLowerCase() === best.toLowerCase();
+  return { key, values: [best], total: 1, likely: slip };
 }

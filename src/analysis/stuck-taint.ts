@@ -5,6 +5,7 @@ import type { Taint } from '../model/kubernetes.js';
 import { blockingTaints, type Node } from '../model/node.js';
 import { CLUSTER_API, NODEPREP, NOT_READY, type StartupTaint } from '../model/taints.js';
 import { describeWorkload, podField, type Workload, workloadKey } from '../model/workload.js';
+import { factsOf } from '../placement/facts.js';
 import { type Installed, installedComponents } from '../placement/installed.js';
 import { Placement } from '../placement/placement.js';
 import { keyedToleration, toleratesTaint } from '../placement/tolerations.js';
@@ -166,7 +167,9 @@ function componentCauses(
     if (cause && (found || !mayBeOutside)) causes.push(cause);
     return found ? describeWorkload(found.workload) : wanted;
   };
-  const remover = entry?.removedBy?.length && !entry.gated ? examine(entry.removedBy, false) : undefined;
+  // Some distributions build the network in, which shows once any node is Ready.
+  const builtIn = entry?.key === NOT_READY && factsOf(view, policy).started;
+  const remover = entry?.removedBy?.length && !entry.gated ? examine(entry.removedBy, builtIn) : undefined;
   for (const name of entry?.waitsFor ?? []) examine([name], entry?.owner !== undefined);
   return { remover, causes };
 }

@@ -1,6 +1,6 @@
-import { contradictions } from '../analysis/satisfiable.js';
 import { describeWorkload, podField, type Workload } from '../model/workload.js';
 import { selectorsOf } from '../placement/intent.js';
+import { contradictions } from '../placement/satisfiable.js';
 import type { Check } from './check.js';
 import { ownAffinityEvidence, REQUIRED_TERMS } from './wording.js';
 

@@ -41,7 +41,7 @@ function replacement(workload: Workload, { written, meant }: Correction): string
 }
 
 function nearMissAdvice(
-  { workload, view }: Subject,
+  { workload, view, placement }: Subject,
   corrections: readonly Correction[],
 ): Pick<Draft, 'field' | 'evidence' | 'fix'> {
   const shown = corrections.slice(0, SHOWN);
@@ -51,7 +51,13 @@ function nearMissAdvice(
       const nodes = selectNodes(view.nodes, [meant]);
       return `no node has ${formatRequirement(written)}; this cluster has ${formatRequirement(meant)} on ${nodes.size}: ${someNodes(nodes)}`;
     }),
-    fix: shown.map((correction) => replacement(workload, correction)).join('; '),
+    fix: shown
+      .map((correction) =>
+        placement.late.nodeSelector.includes(correction.written)
+          ? `make the namespace, RuntimeClass or webhook that adds it select ${formatRequirement(correction.meant)}`
+          : replacement(workload, correction),
+      )
+      .join('; '),
   };
 }
 

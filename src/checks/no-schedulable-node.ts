@@ -4,7 +4,7 @@ import type { NodeSet } from '../placement/node-set.js';
 import { type Blockage, blockages } from '../placement/obstacles.js';
 import { doubtOf } from './certainty.js';
 import type { Check } from './check.js';
-import { blockageEvidence, describeSelection, tolerationFix } from './wording.js';
+import { blockageEvidence, describeSelection, ownAffinityEvidence, tolerationFix } from './wording.js';
 
 function reluctance({ obstacle, taint }: Blockage): number {
   return obstacle.forbidden ? 2 : Number(CONTROL_PLANE_TAINT_KEYS.includes(taint.key));
@@ -35,14 +35,21 @@ export const noSchedulableNode: Check = {
     if (!placement.viable.isEmpty || placement.matched.isEmpty) return undefined;
 
     const { matched, explicit, selectors } = placement;
+    // Fargate's own webhook places the pods of its profiles.
+    if (
+      !explicit &&
+      placement.fences.some(({ growable, nodes }) => growable && matched.minus([nodes]).isEmpty)
+    )
+      return undefined;
     const blocked = blockages(placement.durableObstacles, matched);
+    const unfenced = matched.minus(placement.fences.map(({ nodes }) => nodes));
     return {
       severity: explicit ? 'error' : 'warning',
       doubt: explicit ? doubtOf(subject) : undefined,
       field: podField(workload, 'tolerations'),
       message: `${describeWorkload(workload)} selects ${describeSelection(matched, selectors)} and can run on none`,
-      evidence: blockageEvidence(blocked),
-      fix: tolerationFix(subject, unavoidable(blocked, matched)),
+      evidence: [...blockageEvidence(blocked), ...ownAffinityEvidence(subject)],
+      fix: tolerationFix(subject, unavoidable(blocked, unfenced.isEmpty ? matched : unfenced)),
     };
   },
 };

@@ -4,6 +4,7 @@ import { someNodes } from '../mutation/describe.js';
 import { daemonShortage, replicaShortage, type Shortage } from '../placement/capacity.js';
 import { doubtOf } from './certainty.js';
 import type { Check } from './check.js';
+import { ownAffinityEvidence } from './wording.js';
 
 const NO_SURGE = '{maxSurge: 0, maxUnavailable: 1}';
 
@@ -48,6 +49,7 @@ export const rolloutStuck: Check = {
       message: surge ? `${has}, so a rollout finds no node for its extra pod` : has,
       evidence: [
         `${cause(workload, shortage)}, and it fits ${count(viable.size, 'node')}: ${someNodes(viable)}`,
+        ...ownAffinityEvidence(subject),
       ],
       fix: surge
         ? `set spec.strategy.rollingUpdate: ${NO_SURGE}`

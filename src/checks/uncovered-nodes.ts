@@ -3,7 +3,7 @@ import { count } from '../model/text.js';
 import { describeWorkload, podField } from '../model/workload.js';
 import { isAgent } from '../mutation/roles.js';
 import type { Subject } from '../mutation/subject.js';
-import { asksForKeyed, isRestricted } from '../mutation/tolerations.js';
+import { getsBlanket } from '../mutation/tolerations.js';
 import { blockages, postingsOf } from '../placement/obstacles.js';
 import { waitsOn } from '../placement/startup.js';
 import { BLANKET } from '../placement/tolerations.js';
@@ -28,7 +28,7 @@ function agentDraft(subject: Subject): Draft | undefined {
 
   const blocked = blockages(lasting, targets);
   const optedOut = workload.annotations.get(ANNOTATIONS.mutate) === 'false';
-  const blanket = blocked.length > MOST_KEYED && !asksForKeyed(subject) && !isRestricted(subject);
+  const blanket = blocked.length > MOST_KEYED && getsBlanket(subject);
   return {
     severity: optedOut && missed < targets.size && !placement.explicit ? 'warning' : 'error',
     field: podField(workload, 'tolerations'),

@@ -28,7 +28,16 @@ export interface Component {
 }
 
 export const BUILT_IN_COMPONENTS: readonly Component[] = [
-  { name: CCM, images: ['cloud-provider-vsphere'], names: ['vsphere-cpi'] },
+  {
+    name: CCM,
+    names: ['vsphere-cpi', 'harvester-cloud-provider'],
+    images: [
+      'cloud-provider-vsphere',
+      'harvester-cloud-provider',
+      'cloud-provider-equinix-metal',
+      'cloud-provider-for-cloud-director',
+    ],
+  },
   {
     name: 'cloud-node-manager',
     shape: 'daemon',
@@ -77,11 +86,14 @@ export const BUILT_IN_COMPONENTS: readonly Component[] = [
     ],
     images: ['flannel', 'amazon-k8s-cni', 'kube-router', 'weave-kube', 'kindnetd'],
   },
+  // It only delegates to a CNI plugin, but no pod starts on a node that has lost it.
+  { name: 'multus', shape: 'daemon', names: ['multus', 'kube-multus-ds'], images: ['multus-cni'] },
   { name: 'istiod', shape: 'replicated', names: ['istiod'], images: ['istio/pilot'] },
   { name: 'istio-cni-node', shape: 'daemon', names: ['istio-cni-node'] },
   { name: 'ebs-csi-node', shape: 'daemon', names: ['ebs-csi-node'], images: ['aws-ebs-csi-driver'] },
   { name: 'efs-csi-node', shape: 'daemon', names: ['efs-csi-node'], images: ['aws-efs-csi-driver'] },
   { name: 'fsx-csi-node', shape: 'daemon', names: ['fsx-csi-node'], images: ['aws-fsx-csi-driver'] },
+  { name: 's3-csi-node', shape: 'daemon', names: ['s3-csi-node'], images: ['aws-mountpoint-s3-csi-driver'] },
   { name: 'csi-azuredisk-node', shape: 'daemon', names: ['csi-azuredisk-node'], images: ['azuredisk-csi'] },
   {
     name: 'nodeprep-controller',
@@ -142,7 +154,7 @@ const NAME_LABELS = [
 
 // Not `grafana-cloud-controller-manager-operator`, nor an operator scaffolded as `<x>cloud-controller-manager`.
 const CCM_NAME =
-  /(?:^|-)cloud-controller-manager(?!-(?:operator|exporter|metrics|webhook|monitor|test))(?:-|$)/;
+  /(?:^|-)cloud-controller-manager(?!-(?:operator|exporter|metrics|webhook|monitor|proxy|test))(?:-|$)/;
 const VSPHERE_CPI = '/cloud-provider-vsphere/cpi/';
 
 const NONE: readonly string[] = [];
@@ -176,10 +188,14 @@ export class ComponentCatalogue {
   /** The names of the components that this workload is. */
   identify(workload: Workload): readonly string[] {
     const found: Component[] = [];
+    // Kubebuilder names every operator `<project>-controller-manager`, and some projects end in `-cloud`.
+    const scaffolded =
+      workload.pod.labels.get('control-plane') === 'controller-manager' && !workload.pod.hostNetwork;
     const look = (table: Map<string, Component[]>, text: string | undefined): void => {
       if (text === undefined) return;
       const components = table.get(text);
       if (components) found.push(...components);
+      if (scaffolded && table === this.#byName) return;
       if (text.length >= CCM.length && CCM_NAME.test(text)) found.push({ name: CCM });
     };
 

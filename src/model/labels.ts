@@ -45,6 +45,9 @@ export const MANAGED_POOL_LABELS: readonly string[] = [
   'alpha.eksctl.io/nodegroup-name',
   'kubernetes.azure.com/agentpool',
   'doks.digitalocean.com/node-pool',
+  'worker.gardener.cloud/pool',
+  'lke.linode.com/pool-id',
+  'k8s.scaleway.com/pool-name',
   'cluster.x-k8s.io/deployment-name',
   'cluster.x-k8s.io/pool-name',
 ];

@@ -2,7 +2,8 @@
 import { MalformedError } from './errors.js';
 import { readLabels, readObject, requireString, valueAt } from './json.js';
 import type { Labels, Requirement, Taint, Toleration } from './kubernetes.js';
-import { asRequirements, readTaints, readTolerations } from './scheduling.js';
+import { ARCH_LABEL, NODE_POOL_LABEL, OS_LABEL } from './labels.js';
+import { asRequirements, readRequirements, readTaints, readTolerations } from './scheduling.js';
 
 export interface Namespace {
   readonly name: string;
@@ -25,6 +26,8 @@ export interface RuntimeClass {
 /** A Karpenter NodePool. */
 export interface NodePool {
   readonly name: string;
+  /** Labels that its nodes are sure to have, or for OS and architecture, likely to. */
+  readonly labels: Labels;
   readonly taints: readonly Taint[];
   readonly startupTaints: readonly Taint[];
 }
@@ -79,8 +82,25 @@ export function readRuntimeClass(raw: unknown): RuntimeClass {
 
 export function readNodePool(raw: unknown): NodePool {
   const spec = readObject(valueAt(raw, ['spec', 'template', 'spec']), 'spec.template.spec');
+  const name = readName(raw);
+  const labels = new Map([
+    [OS_LABEL, 'linux'],
+    [ARCH_LABEL, 'amd64'],
+    [NODE_POOL_LABEL, name],
+  ]);
+  for (const { key, operator, values = [] } of readRequirements(
+    spec.requirements,
+    'spec.template.spec.requirements',
+  )) {
+    if (operator === 'In' && values.length === 1) labels.set(key, values[0] ?? '');
+  }
+  const own = readLabels(
+    valueAt(raw, ['spec', 'template', 'metadata', 'labels']),
+    'spec.template.metadata.labels',
+  );
   return {
-    name: readName(raw),
+    name,
+    labels: new Map([...labels, ...own]),
     taints: readTaints(spec.taints, 'spec.template.spec.taints'),
     startupTaints: readTaints(spec.startupTaints, 'spec.template.spec.startupTaints'),
   };

@@ -92,6 +92,7 @@ export const BUILT_IN_STARTUP_TAINTS: readonly StartupTaint[] = [
   csi('ebs.csi.aws.com', 'ebs-csi-node'),
   csi('efs.csi.aws.com', 'efs-csi-node'),
   csi('fsx.csi.aws.com', 'fsx-csi-node'),
+  csi('s3.csi.aws.com', 's3-csi-node'),
   csi('disk.csi.azure.com', 'csi-azuredisk-node'),
   // Karpenter never runs on the nodes that it registers.
   { key: UNREGISTERED, effect: 'NoExecute', owner: 'Karpenter' },
@@ -122,7 +123,9 @@ export const BUILT_IN_PASSING_TAINTS: readonly string[] = [
   'DeletionCandidateOfClusterAutoscaler',
   'status-taint.cluster-autoscaler.kubernetes.io/*',
   'cloud.google.com/impending-node-termination',
+  'cloud.google.com/not-target-gke-version',
   'aws-node-termination-handler/*',
+  'medik8s.io/*',
 ];
 
 export const CONTROL_PLANE_TAINT: Taint = { key: CONTROL_PLANE_LABELS[0], effect: 'NoSchedule' };

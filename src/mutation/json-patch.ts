@@ -91,6 +91,24 @@ export function growTemplate(object: unknown, kind: Kind, before: Pod, after: Po
   return [...patch, ...growList(object, at.preferred, before.preferred, after.preferred)];
 }
 
+/** For a template that has node affinity already, and is to lose some of it and perhaps gain some. */
+export function rewriteTemplate(object: unknown, kind: Kind, before: Pod, after: Pod): PatchOperation[] {
+  const at = paths(kind);
+  const required = after.required && { nodeSelectorTerms: after.required };
+  const preferred = after.preferred.length > 0 ? after.preferred : undefined;
+  const affinity: PatchOperation =
+    (required ?? preferred)
+      ? addAt(object, at.nodeAffinity, plain({ [REQUIRED]: required, [PREFERRED]: preferred }))
+      : removeNodeAffinity(object, kind);
+  return [...growList(object, at.tolerations, before.tolerations, after.tolerations), affinity];
+}
+
+function removeNodeAffinity(object: unknown, kind: Kind): PatchOperation {
+  const at = paths(kind);
+  const alone = Object.keys(valueAt(object, at.affinity) as object).length === 1;
+  return { op: 'remove', path: toPointer(alone ? at.affinity : at.nodeAffinity) };
+}
+
 function shrinkList<T>(
   pointer: string,
   before: readonly T[] = [],
@@ -109,10 +127,7 @@ export function shrinkTemplate(object: unknown, kind: Kind, before: Pod, after: 
   const patch = shrinkList(toPointer(at.tolerations), before.tolerations, after.tolerations);
   const hasAffinity = (pod: Pod): boolean => pod.required !== undefined || pod.preferred.length > 0;
 
-  if (hasAffinity(before) && !hasAffinity(after)) {
-    const alone = Object.keys(valueAt(object, at.affinity) as object).length === 1;
-    return [...patch, { op: 'remove', path: toPointer(alone ? at.affinity : at.nodeAffinity) }];
-  }
+  if (hasAffinity(before) && !hasAffinity(after)) return [...patch, removeNodeAffinity(object, kind)];
   if (before.required && !after.required) patch.push({ op: 'remove', path: toPointer(at.required) });
   after.required?.forEach((term, index) => {
     patch.push(

@@ -5,6 +5,7 @@ import { CONTROL_PLANE_LABELS } from '../model/labels.js';
 import type { Pod } from '../model/pod.js';
 import { isEmptyTerm } from '../model/scheduling.js';
 import { replicaShortage } from '../placement/capacity.js';
+import type { ClusterFence } from '../placement/facts.js';
 import { prefersOn, requiresControlPlane, selectsOn } from '../placement/intent.js';
 import { type Additions, includes, NOTHING } from './additions.js';
 import { MOST_TOLERATIONS } from './record.js';
@@ -46,18 +47,27 @@ function planPin(
   return { required: [], preferred: [preference] };
 }
 
-function planFences(subject: Subject, patched: Subject): Requirement[] {
-  const { workload } = subject;
-  const { fences, selectors } = patched.placement;
-  const needed = fences.filter(({ nodes, growable }) =>
-    workload.kind.shape === 'daemon'
-      ? patched.placement.matched.intersects(nodes) || (growable && !requiresControlPlane(selectors))
-      : // A replica is fenced only from where our own tolerations would take it.
-        nodes.and(patched.placement.viable).size > nodes.and(subject.placement.viable).size,
+/** Where a replica's new tolerations would take it, unless it has nowhere else to go. */
+function fencesForReplica(subject: Subject, patched: Subject): readonly ClusterFence[] {
+  const { fences } = patched.placement;
+  if (fences.length === 0) return fences;
+  const { viable } = patched.placement;
+  const opened = fences.filter(
+    ({ nodes }) => nodes.and(viable).size > nodes.and(subject.placement.viable).size,
   );
-  return needed
-    .map(({ fence }) => fenceRequirement(fence))
-    .filter((requirement) => lacks(workload.pod, requirement));
+  return viable.minus(opened.map(({ nodes }) => nodes)).isEmpty ? [] : opened;
+}
+
+function fencesForDaemon({ placement: { fences, matched, selectors } }: Subject): readonly ClusterFence[] {
+  return fences.filter(
+    ({ nodes, growable }) => matched.intersects(nodes) || (growable && !requiresControlPlane(selectors)),
+  );
+}
+
+function planFences(subject: Subject, patched: Subject): Requirement[] {
+  const { kind, pod } = subject.workload;
+  const fences = kind.shape === 'daemon' ? fencesForDaemon(patched) : fencesForReplica(subject, patched);
+  return fences.map(({ fence }) => fenceRequirement(fence)).filter((requirement) => lacks(pod, requirement));
 }
 
 /** What the workload's role gets and its template lacks. With `mayRequirePin` false, the pin is only preferred. */

@@ -1,11 +1,10 @@
 // The annotation foothold.dev/added: a stored format that every later release must read.
-import { MalformedError, TooLargeError } from '../model/errors.js';
+import { MalformedError } from '../model/errors.js';
 import { isObject, type JsonObject, readObject, valueAt } from '../model/json.js';
-import type { Kind } from '../model/kinds.js';
 import { ANNOTATIONS } from '../model/labels.js';
 import { readPreferredTerms, readRequirements, readTolerations } from '../model/scheduling.js';
-import { readWorkload, type Workload } from '../model/workload.js';
-import { type Additions, foundIn, NOTHING } from './additions.js';
+import type { Workload } from '../model/workload.js';
+import { type Additions, NOTHING } from './additions.js';
 
 const VERSION = 1;
 /** Foothold never adds more, and each is compared with every entry of the template. */
@@ -47,29 +46,16 @@ const ANNOTATIONS_PATH = ['metadata', 'annotations'];
 const ANNOTATION_BYTES = 256 * 1024;
 
 /** The API server refuses an object whose annotations, ours included, pass its limit. */
-export function fitsAnnotations(object: JsonObject, record: string): boolean {
+export function fitsAnnotations(object: JsonObject, record: Additions): boolean {
   const annotations = readObject(valueAt(object, ANNOTATIONS_PATH), 'metadata.annotations');
-  const texts = [ANNOTATIONS.added, record];
+  let others = '';
   for (const key in annotations) {
     const value = annotations[key];
-    if (key !== ANNOTATIONS.added && typeof value === 'string') texts.push(key, value);
+    if (key !== ANNOTATIONS.added && typeof value === 'string') others += key + value;
   }
-  // A UTF-16 unit takes at most three bytes.
-  if (texts.reduce((sum, text) => sum + text.length, 0) * 3 <= ANNOTATION_BYTES) return true;
-  return new TextEncoder().encode(texts.join('')).length <= ANNOTATION_BYTES;
-}
-
-/** Leaves out what the author has since written into the manifest, as `kubectl apply` recorded it. */
-export function notAppliedByAuthor(additions: Additions, object: JsonObject, kind: Kind): Additions {
-  const text = valueAt(object, [...ANNOTATIONS_PATH, 'kubectl.kubernetes.io/last-applied-configuration']);
-  if (typeof text !== 'string') return additions;
-  try {
-    const applied = readWorkload(JSON.parse(text), kind);
-    // A manifest that carries the record is a copy of the live object.
-    return applied.annotations.has(ANNOTATIONS.added) ? additions : foundIn(applied.pod, additions, false);
-  } catch (error) {
-    if (error instanceof SyntaxError || error instanceof MalformedError || error instanceof TooLargeError)
-      return additions;
-    throw error;
-  }
+  // A UTF-16 unit takes at most three bytes, and no record comes near half the limit.
+  if (others.length * 3 <= ANNOTATION_BYTES / 2) return true;
+  return (
+    new TextEncoder().encode(others + ANNOTATIONS.added + formatRecord(record)).length <= ANNOTATION_BYTES
+  );
 }

@@ -7,7 +7,7 @@ import { isAllowed } from '../placement/obstacles.js';
 import { isPattern, startupTaintsInUse, type TaintKey, waitsOn } from '../placement/startup.js';
 import { BLANKET, keyedToleration, subsumes, tolerates } from '../placement/tolerations.js';
 import { MOST_TOLERATIONS } from './record.js';
-import { isCloudController } from './roles.js';
+import { isAgent, isCloudController } from './roles.js';
 import type { Subject } from './subject.js';
 
 const DEAD_NODE = { key: UNREACHABLE, effect: 'NoExecute' };
@@ -19,14 +19,14 @@ const FAILOVER: Toleration = {
 };
 
 /** The workload is meant to wait for startup taints, or to be drained. */
-export function asksForKeyed({ workload, policy }: Subject): boolean {
+function asksForKeyed({ workload, policy }: Subject): boolean {
   if (workload.annotations.get(ANNOTATIONS.tolerations) === 'keyed') return true;
   const rule = policy.roles.find(({ match, tolerations }) => tolerations && matchesWorkload(match, workload));
   return (rule?.tolerations ?? policy.tolerations) === 'keyed';
 }
 
 /** Some taints must stay untolerated, which rules the blanket toleration out. */
-export function isRestricted({ policy, namespace }: Subject): boolean {
+function isRestricted({ policy, namespace }: Subject): boolean {
   return policy.protectedTaints.length > 0 || (namespace?.tolerationsWhitelist.length ?? 0) > 0;
 }
 
@@ -100,20 +100,25 @@ function failover({ workload }: Subject): Toleration[] {
   return decided ? [] : [FAILOVER];
 }
 
+export function getsBlanket(subject: Subject): boolean {
+  const { workload, role, components, policy } = subject;
+  const entitled =
+    isAgent(workload, role) || (role === 'control-plane' && isCloudController(workload, components, policy));
+  return entitled && !asksForKeyed(subject) && !isRestricted(subject);
+}
+
 function wanted(subject: Subject): { first?: Toleration[]; rest: Toleration[] } {
   const { workload, role, components, policy } = subject;
   const daemon = workload.kind.shape === 'daemon';
-  const blanket = (): boolean => !asksForKeyed(subject) && !isRestricted(subject);
+  if (getsBlanket(subject)) return { first: daemon ? [] : failover(subject), rest: [BLANKET] };
   const early = (): TaintKey[] => [...startupTaints(subject), ...controlPlaneTaints(subject)];
 
   switch (role) {
     case 'control-plane':
       if (!daemon && !isCloudController(workload, components, policy))
         return { rest: keyed(subject, early()) };
-      if (!blanket()) return { rest: keyed(subject, [...early(), ...durableTaints(subject)]) };
-      return { first: daemon ? [] : failover(subject), rest: [BLANKET] };
+      return { rest: keyed(subject, [...early(), ...durableTaints(subject)]) };
     case 'node-agent': {
-      if (daemon && blanket()) return { rest: [BLANKET] };
       const startup = daemon && !asksForKeyed(subject) ? startupTaints(subject) : [];
       return {
         rest: keyed(subject, [...durableTaints(subject), ...taintsThatWaitOnIt(subject), ...startup]),

@@ -34,6 +34,8 @@ export interface ClusterFence {
   readonly growable: boolean;
 }
 
+const CLUSTER_API_MARKS = ['cluster-name', 'machine', 'owner-kind'].map((name) => `cluster.x-k8s.io/${name}`);
+
 /** What holds for the nodes whichever workload is in question. Each part is worked out on first use. */
 export class ClusterFacts {
   readonly #index: NodeIndex;
@@ -131,11 +133,12 @@ export class ClusterFacts {
       MANAGED_POOL_LABELS.find((key) => this.#index.label(key)) ?? this.#labelUnder(ELASTIC_LABEL_PREFIXES);
     if (label) return `label ${label}`;
     if (this.fences.some(({ fence, nodes }) => fence.virtual && !nodes.isEmpty)) return 'virtual nodes';
-    // Cluster API annotates every node that it manages, so a few tell as much as all.
-    const sample = [...this.controlPlane.nodes(3), ...this.workers.nodes(10)];
-    const managed = sample.some((node) =>
-      [...node.annotations.keys()].some((key) => key.startsWith('cluster.x-k8s.io/')),
-    );
+    // Cluster API annotates the nodes that it manages, and labels them only on request.
+    const managed = this.#index
+      .values()
+      .some(
+        ({ annotations }) => annotations.size > 0 && CLUSTER_API_MARKS.some((key) => annotations.has(key)),
+      );
     return managed ? 'Cluster API' : undefined;
   }
 

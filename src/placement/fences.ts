@@ -10,7 +10,9 @@ function mentions(workload: Workload, authored: Pod, fence: Fence): boolean {
   const named = (key: string): boolean =>
     selectsOn(authored, key) ||
     prefersOn(authored, key) ||
-    authored.tolerations.some((toleration) => toleration.key === key) ||
+    authored.tolerations.some(
+      ({ key: own, value }) => own === key && (!value || fence.values.includes(value)),
+    ) ||
     (workload.nodeFilter?.some((requirement) => requirement.key === key) ?? false);
   if (named(fence.key) || fence.related?.some(named)) return true;
   // Taints for an OS or an architecture have no standard key, but their value gives them away.
@@ -21,8 +23,10 @@ function mentions(workload: Workload, authored: Pod, fence: Fence): boolean {
 }
 
 /** An explicit selector that reaches only Windows nodes, say, was written for them. */
-function aimsAt(workload: Workload, authored: Pod, matched: NodeSet, fenced: NodeSet): boolean {
+function aimsAt(workload: Workload, authored: Pod, fence: Fence, matched: NodeSet, fenced: NodeSet): boolean {
   if (!matched.intersects(fenced) || !matched.minus([fenced]).isEmpty) return false;
+  // Where every node has the one architecture, so has every image that runs there.
+  if (fence.taint) return true;
   return isExplicit(selectorsOf(authored)) || (workload.nodeFilter?.some(isPositive) ?? false);
 }
 
@@ -45,7 +49,7 @@ export function fencesFor(
     if (fence.stops && fence.stops !== (authored.windows ? 'windows' : 'linux')) continue;
     if (!growable && !matched.intersects(nodes)) continue;
     if (mentions(workload, authored, fence) || isRelied(workload, authored, fence, facts)) continue;
-    if (fence.platform && aimsAt(workload, authored, matched, nodes)) continue;
+    if (fence.platform && aimsAt(workload, authored, fence, matched, nodes)) continue;
     binding.push(standing);
   }
   return binding;

@@ -12,15 +12,11 @@ import {
   NOTHING,
   withoutAdditions,
 } from '../mutation/additions.js';
+import { notAppliedByAuthor } from '../mutation/authorship.js';
 import { describeAdditions, describeEffect } from '../mutation/describe.js';
-import { addAt, growTemplate, shrinkTemplate } from '../mutation/json-patch.js';
-import {
-  fitsAnnotations,
-  formatRecord,
-  isRecordable,
-  notAppliedByAuthor,
-  recordOf,
-} from '../mutation/record.js';
+import { addAt, growTemplate, rewriteTemplate, shrinkTemplate } from '../mutation/json-patch.js';
+import { freedFromClash, outlived, tolerationsForPin } from '../mutation/leftovers.js';
+import { fitsAnnotations, formatRecord, isRecordable, recordOf } from '../mutation/record.js';
 import { isReplayable } from '../mutation/replay.js';
 import { Subject } from '../mutation/subject.js';
 import { safeAdditions } from './cure.js';
@@ -44,13 +40,17 @@ function writeRecord({ object, workload }: Write, text: string | undefined): Pat
   return valueAt(object, RECORD_PATH) === undefined ? [] : [{ op: 'remove', path: toPointer(RECORD_PATH) }];
 }
 
-function announce(subject: Subject, patch: readonly PatchOperation[], added: string): Mutation {
-  return {
-    subject,
-    patch,
-    added,
-    warnings: [warning('foothold', `${describeWorkload(subject.workload)} (${subject.role}): ${added}`)],
-  };
+function remark({ workload, role }: Subject, text: string): string {
+  return warning('foothold', `${describeWorkload(workload)} (${role}): ${text}`);
+}
+
+function announce(
+  subject: Subject,
+  patch: readonly PatchOperation[],
+  added: string,
+  warnings: readonly string[] = [],
+): Mutation {
+  return { subject, patch, added, warnings: [remark(subject, added), ...warnings] };
 }
 
 function settingsChanged(workload: Workload, stored: Workload, record: Additions): boolean {
@@ -101,44 +101,68 @@ function remove(write: Write, subject: Subject): Mutation {
   return announce(bare, patch, `took out ${describeAdditions(ours)}${describeEffect(subject, bare)}`);
 }
 
-/** No additions, but the record must go on saying what in the template is ours. */
-function keep(write: Write, subject: Subject, warnings: readonly string[] = []): Mutation {
-  if (isNothing(subject.record)) return { subject, patch: [], warnings };
-  const present = foundIn(write.workload.pod, subject.record);
-  const accurate = isEqual(recordOf(write.workload), present);
-  const patch = accurate ? [] : writeRecord(write, isNothing(present) ? undefined : formatRecord(present));
-  return { subject, patch, added: patch.length > 0 ? `updated ${ANNOTATIONS.added}` : undefined, warnings };
-}
-
 /** A workload patched past our own limits could never be replayed. */
-function noRoom(object: JsonObject, patched: Subject, record: string): string | undefined {
+function noRoom(object: JsonObject, patched: Subject): string | undefined {
   if (excessOf(patched.workload.pod) ?? !isRecordable(patched.record))
     return "its template is at Foothold's limits";
-  return fitsAnnotations(object, record) ? undefined : 'its annotations are full';
+  return fitsAnnotations(object, patched.record) ? undefined : 'its annotations are full';
 }
 
-function fresh(write: Write, subject: Subject): Mutation {
-  const { object, workload, mode, now } = write;
+/** The role's additions; or if it may not have them, a warning that says what they would have been. */
+function plan({ object, mode, now }: Write, subject: Subject): { additions: Additions; warnings: string[] } {
   const additions = safeAdditions(subject, now);
-  if (isNothing(additions)) return keep(write, subject);
-
+  if (isNothing(additions)) return { additions, warnings: [] };
   const patched = subject.with(additions);
+  const obstacle = mode === 'warn' ? 'in warn mode' : noRoom(object, patched);
+  if (!obstacle) return { additions, warnings: [] };
   const what = describeAdditions(additions) + describeEffect(subject, patched);
-  const record = formatRecord(combine(foundIn(workload.pod, subject.record), additions));
-  const obstacle = mode === 'warn' ? 'in warn mode' : noRoom(object, patched, record);
-  if (obstacle) {
-    return keep(write, subject, [
-      warning(
-        'foothold',
-        `${describeWorkload(workload)} (${subject.role}): not patched, ${obstacle}; would add ${what}`,
-      ),
-    ]);
+  return { additions: NOTHING, warnings: [remark(subject, `not patched, ${obstacle}; would add ${what}`)] };
+}
+
+/** For a CREATE, a changed template or changed settings. Even with nothing to add, the record must stay true. */
+function fresh(write: Write, incoming: Subject, mayAdd: boolean): Mutation {
+  const { object, workload } = write;
+  const freed = freedFromClash(incoming);
+  const subject = freed ?? incoming;
+  const { additions: planned, warnings } = mayAdd
+    ? plan(write, subject)
+    : { additions: NOTHING, warnings: [] as string[] };
+  const additions = isNothing(planned) ? tolerationsForPin(subject) : planned;
+  const patched = subject.with(additions);
+
+  const stale = outlived(patched);
+  if (!isNothing(stale)) {
+    const recipe = `annotate ${ANNOTATIONS.mutate}: "false" and then "true" to start afresh`;
+    warnings.push(
+      remark(patched, `keeps ${describeAdditions(stale)}, which it would not get now; ${recipe}`),
+    );
   }
-  const patch = [
-    ...growTemplate(object, workload.kind, workload.pod, patched.workload.pod),
-    ...writeRecord(write, record),
+  const record = combine(foundIn(subject.workload.pod, subject.record), additions);
+  const recorded = isEqual(recordOf(workload), record)
+    ? []
+    : writeRecord(write, isNothing(record) ? undefined : formatRecord(record));
+  if (!freed && isNothing(additions)) {
+    return {
+      subject,
+      patch: recorded,
+      added: recorded.length > 0 ? `updated ${ANNOTATIONS.added}` : undefined,
+      warnings,
+    };
+  }
+
+  const changed = (freed ? rewriteTemplate : growTemplate)(
+    object,
+    workload.kind,
+    workload.pod,
+    patched.workload.pod,
+  );
+  const done = [
+    ...(freed ? ['took out its own node affinity, which clashed with the new selectors'] : []),
+    ...(isNothing(additions)
+      ? []
+      : [`added ${describeAdditions(additions)}${describeEffect(subject, patched)}`]),
   ];
-  return announce(patched, patch, `added ${what}`);
+  return announce(patched, [...changed, ...recorded], done.join('; '), warnings);
 }
 
 export function mutate(write: Write): Mutation {
@@ -167,5 +191,5 @@ export function mutate(write: Write): Mutation {
     }
   }
   if (mayRemove) return remove(write, subject);
-  return mayAdd ? fresh(write, subject) : keep(write, subject);
+  return fresh(write, subject, mayAdd);
 }

@@ -1,6 +1,7 @@
 // Decides which errors reject a write.
 import { waiversOf } from '../checks/invalid-setting.js';
 import { type Code, type Finding, isError } from '../model/finding.js';
+import { ANNOTATIONS } from '../model/labels.js';
 import { isNothing } from '../mutation/additions.js';
 import { Subject } from '../mutation/subject.js';
 import { safeAdditions } from './cure.js';
@@ -45,10 +46,10 @@ function excuseCurable(
   const additions = safeAdditions(subject, now);
   if (isNothing(additions)) return findings;
   const left = judge(subject.with(additions), now, [], checksOf(findings.filter(isError))).filter(isError);
+  const adopted = subject.workload.annotations.get(ANNOTATIONS.mutate) === 'true';
+  const adopt = `${adopted ? 'remove and set again' : 'annotate'} ${ANNOTATIONS.mutate}: "true"`;
   const reason =
-    mode === 'warn'
-      ? 'in enforce mode Foothold would patch this'
-      : 'Foothold can patch this: annotate foothold.dev/mutate: "true"';
+    mode === 'warn' ? 'in enforce mode Foothold would patch this' : `Foothold can patch this: ${adopt}`;
   return findings.map((finding) =>
     left.some(({ code }) => code === finding.code) ? finding : soften(finding, reason),
   );

@@ -111,6 +111,22 @@ t.test("a NodePool's taints are on its own nodes", async (t) => {
   const pooled = [pool, ...nodes('pooled', 2, { 'karpenter.sh/nodepool': 'p' })];
   t.match(deadlock(deployment('nodeprep-controller'), pooled), { severity: 'error' });
   t.equal(deadlock(deployment('nodeprep-controller'), [...pooled, node('static')]), undefined);
+
+  const starting = (taint: object) => ({ ...pool, spec: { template: { spec: { startupTaints: [taint] } } } });
+  const evicting = [starting({ key: CILIUM, effect: 'NoExecute' }), ...pooled.slice(1), ...kubeadm(), cilium];
+  t.equal(
+    deadlock(ccm([...tolerating(CP, UNINITIALIZED, NOT_READY), exists(CILIUM, 'NoSchedule')]), evicting),
+    undefined,
+  );
+
+  const empty = [starting({ key: 'ebs.csi.aws.com/agent-not-ready', effect: 'NoExecute' }), node('static')];
+  t.match(
+    deadlock(agent('ebs-csi-node'), empty),
+    { severity: 'error' },
+    'also in a pool that has scaled to zero',
+  );
+  t.equal(deadlock(agent('ebs-csi-node', { tolerations: ALL }), empty), undefined);
+  t.equal(deadlock(deployment('nodeprep-controller'), [pool, node('static')]), undefined);
 });
 
 t.test('the policy extends the catalogue', async (t) => {
@@ -229,6 +245,7 @@ t.test('stuck-startup-taint', async (t) => {
       { status: { conditions: [{ type: 'Ready', status: 'False', lastTransitionTime: ago(minutes) }] } },
     );
   t.same(stuck([unready(2)]), []);
+  t.match(stuck([unready(15), node('fine')]), [/the kubelet does not report/], 'the network may be built in');
   t.match(stuck([unready(15), flannel([])]), [/for 15 minutes.*kube-flannel is not placed on this node/]);
 
   const controller = deployment('nodeprep-controller', { tolerations: ALL });

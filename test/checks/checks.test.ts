@@ -72,6 +72,16 @@ t.test('no-schedulable-node', async (t) => {
     cluster(tainted.reverse()).inspect(deployment('a')).findings[0]!.fix,
     /tolerations: \{key: all[^{]*$/,
   );
+  const windows = [
+    ...controlPlane(),
+    node('win', { 'kubernetes.io/os': 'windows' }, ['os=windows:NoSchedule']),
+  ];
+  t.notMatch(cluster(windows).inspect(deployment('a')).findings[0]!.fix, 'key: os');
+  const FARGATE = 'eks.amazonaws.com/compute-type';
+  t.same(
+    found(deployment('a'), [node('a', { [FARGATE]: 'fargate' }, [`${FARGATE}=fargate:NoSchedule`])]),
+    [],
+  );
   const anywhere = deployment('a', terms([expression('pool', 'Exists')], [expression(CP, 'Exists')]));
   t.match(
     cluster(base()).inspect(anywhere).findings[0]!.fix,
@@ -169,6 +179,7 @@ t.test('no-matching-nodes', async (t) => {
   t.same(found(select({ pool: 'gpus' }, deployment)), ['error no-matching-nodes']);
   t.match(text(select({ pool: 'gpus' })), 'closest: pool=gpu');
   t.match(text(select({ pol: 'gpu' })), 'closest: pool=gpu');
+  t.notMatch(text(select({ pool: 'cpu' })), 'replace');
   t.match(text(select({ 'kubernetes.io/role': 'control-plane' })), `closest: ${CP}=""`);
   t.notMatch(text(select({ 'kubernetes.io/os': 'windows' })), 'replace');
   t.match(text(select({ pool: 'gpu', [CP]: '' })), 'no one node meets all');

@@ -7,6 +7,7 @@ import {
   CP,
   daemonSet,
   deployment,
+  edit,
   exists,
   expression,
   gpus,
@@ -84,6 +85,10 @@ t.test('roles', async (t) => {
       agent('p', serving(80)),
       deployment('istiod'),
       deployment('cloud-controller-manager-operator'),
+      edit(
+        deployment('temporal-cloud-controller-manager'),
+        (copy) => (copy.spec.template.metadata.labels['control-plane'] = 'controller-manager'),
+      ),
       deployment('ibmcloud-controller-manager'),
       deployment('q', image('example.invalid/cloud-provider-vsphere/csi/release/driver:v1')),
     ],
@@ -242,6 +247,14 @@ t.test('fences', async (t) => {
     'a node keeps its network plugin',
   );
   t.same(write(daemonSet('plain')).patch, [], 'only agents are fenced');
+
+  t.same(
+    write(agent('a', { tolerations: [{ key: 'type', value: 'infra' }] })).placed,
+    ['x86'],
+    'another value decides nothing',
+  );
+  const allArm = cluster(nodes('arm', 2, { [ARCH]: 'arm64' }, [`${ARCH}=arm64:NoSchedule`]));
+  t.same(allArm.write(agent()).placed, ['arm-1', 'arm-2'], 'the only architecture is no fence');
 
   const eks = cluster([node('a', { 'eks.amazonaws.com/nodegroup': 'a' })]);
   t.same(required(eks.write(agent()).object), [

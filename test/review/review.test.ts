@@ -175,8 +175,59 @@ t.test('adoption, opting out, and the record', async (t) => {
   t.same(write(manifest, edited).object.spec, edited.spec, 'additions go back where they stood');
   const first = applyPatch(newImage(older), mutate(newImage(older), older).patch);
   t.same(mutate(first, older).patch, [], 'a second call within one write changes nothing');
-  const clash = edit(adopted, (copy) => (podOf(copy).nodeSelector = { 'kubernetes.io/os': 'windows' }));
-  t.match(write(clash, adopted).message, /Foothold added kubernetes.io\/os!=windows/);
+});
+
+t.test('what an apply leaves behind does no harm', async (t) => {
+  const objects = [...base(), node('win', { 'kubernetes.io/os': 'windows' })];
+  const { write, validate } = cluster(objects);
+  const fenced = write(agent()).object;
+  const onWindows = edit(fenced, (copy) => (podOf(copy).nodeSelector = { 'kubernetes.io/os': 'windows' }));
+  t.match(write(onWindows, fenced), {
+    allowed: true,
+    placed: ['win'],
+    warnings: [/took out its own node affinity/],
+  });
+  t.match(
+    validate(onWindows, fenced).message,
+    /Foothold added kubernetes.io\/os!=windows/,
+    'if /mutate was missed',
+  );
+
+  const pinned = write(deployment('x-cloud-controller-manager', { tolerations: [exists('own')] })).object;
+  const moved = write(
+    edit(pinned, (copy) => (podOf(copy).nodeSelector = { pool: 'gpu' })),
+    pinned,
+  );
+  t.same([moved.placed!.length, JSON.parse(moved.object.metadata.annotations[ADDED]).required], [4, []]);
+  t.same(write(moved.object, pinned).patch, []);
+
+  const reset = edit(newImage(pinned), (copy) => (podOf(copy).tolerations = [exists('own')]));
+  t.same(
+    cluster(objects, { mode: 'warn' }).write(reset, pinned).placed,
+    ['cp-1', 'cp-2', 'cp-3'],
+    'the pin keeps its tolerations',
+  );
+  t.match(write(annotate(reset, { 'foothold.dev/role': 'ordinary' }), pinned), {
+    placed: { length: 3 },
+    warnings: [/added/, /keeps .*control-plane.*"false"/],
+  });
+  t.match(write(annotate(fenced, { 'foothold.dev/tolerations': 'keyed' }), fenced).warnings, [
+    /keeps toleration \{operator: Exists\}/,
+  ]);
+
+  const fieldsV1 = {
+    'f:metadata': { 'f:annotations': { 'f:foothold.dev/mutate': {} } },
+    'f:spec': { 'f:template': { 'f:spec': { 'f:tolerations': {} } } },
+  };
+  const applied = edit(
+    annotate(fenced, { 'foothold.dev/mutate': 'false' }),
+    (copy) => (copy.metadata.managedFields = [{ operation: 'Apply', fieldsV1 }]),
+  );
+  t.same(
+    write(applied, fenced).object.spec,
+    agent('agent', { tolerations: [BLANKET] }).spec,
+    'a server-side apply keeps what it lists',
+  );
 });
 
 t.test('the record is cumulative', async (t) => {

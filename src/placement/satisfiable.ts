@@ -3,8 +3,8 @@ import { formatRequirement } from '../model/format.js';
 import type { NodeSelectorTerm, Requirement } from '../model/kubernetes.js';
 import { isEmptyTerm } from '../model/scheduling.js';
 import { listSome } from '../model/text.js';
-import { isPositive } from '../placement/intent.js';
-import { fieldParseError, parseError, parseInt64, type Selectors } from '../placement/selectors.js';
+import { isPositive } from './intent.js';
+import { fieldParseError, parseError, parseInt64, type Selectors } from './selectors.js';
 
 const LARGEST_INT64 = 2n ** 63n - 1n;
 
