@@ -2,6 +2,7 @@ import { isError } from '../model/finding.js';
 import { type Additions, isNothing, NOTHING } from '../mutation/additions.js';
 import { planAdditions } from '../mutation/plan.js';
 import type { Subject } from '../mutation/subject.js';
+import { getsBlanket } from '../mutation/tolerations.js';
 import { checksOf, judge } from './judge.js';
 
 function createsError(subject: Subject, additions: Additions, now: number): boolean {
@@ -15,9 +16,11 @@ function createsError(subject: Subject, additions: Additions, now: number): bool
 export function safeAdditions(subject: Subject, now: number): Additions {
   const full = planAdditions(subject);
   if (isNothing(full)) return full;
-  // More tolerations can hurt only through a canary given as a percentage, or a warning raised to an error.
+  // Tolerations can hurt only through a canary given as a percentage, a warning raised to an error, or a
+  // cold start that the workload now takes part in without all that it needs.
   const risky =
     subject.workload.canary !== undefined ||
+    (subject.components.length > 0 && !getsBlanket(subject)) ||
     (subject.role === 'control-plane' && full.required.length > 0) ||
     Object.values(subject.policy.checks).includes('error');
   if (!risky || !createsError(subject, full, now)) return full;
