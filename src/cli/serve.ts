@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadPolicy } from '../files/policy-file.js';
 import { InputError, messageOf } from '../model/errors.js';
+import { DEFAULT_POLICY, type Policy } from '../policy/policy.js';
 import { createApp } from '../server/app.js';
 import { listen, urlOf } from '../server/listen.js';
 import { type Log, openLog } from '../server/log.js';
@@ -41,7 +42,7 @@ export async function serve(options: ServeOptions): Promise<void> {
 async function start(options: ServeOptions, log: Log): Promise<(signal: Signal) => Promise<void>> {
   const { host, policy: policyPath } = options;
   const metrics = new Metrics();
-  const policyFile = await loadFollowing(policyPath ? [policyPath] : [], () => loadPolicy(policyPath));
+  const policyFile = await loadFollowing(policyPath ? [policyPath] : [], policyLoader(policyPath));
   const origin = await findOrigin(options, log);
   const cluster = new ServedCluster(origin, policyFile.value, metrics, log);
   // A bad cluster file should stop start-up before any certificate is written.
@@ -100,6 +101,18 @@ async function start(options: ServeOptions, log: Log): Promise<(signal: Signal) 
       app.drain(DRAIN[signal]),
       Promise.race([cluster.stopWriting(), sleep(LAST_WRITES_MS)]),
     ]);
+  };
+}
+
+/** A file that is emptied while we run is far more often a slip than a wish to go from warn to enforce. */
+function policyLoader(path: string | undefined): () => Promise<Policy> {
+  let written = false;
+  return async () => {
+    const policy = await loadPolicy(path);
+    if (written && policy === DEFAULT_POLICY)
+      throw new InputError(`${path ?? ''}: is empty; write {} for the defaults`);
+    written = policy !== DEFAULT_POLICY;
+    return policy;
   };
 }
 

@@ -3,8 +3,9 @@ import { MalformedError } from './errors.js';
 
 export type JsonObject = Readonly<Record<string, unknown>>;
 
-const NO_FIELDS: JsonObject = Object.freeze({});
-const NO_ITEMS: readonly never[] = Object.freeze([]);
+const NO_FIELDS: JsonObject = {};
+// Not frozen, which would take every caller off V8's fast path for arrays.
+const NO_ITEMS: readonly never[] = [];
 export const NO_LABELS: ReadonlyMap<string, string> = new Map();
 
 export function isObject(value: unknown): value is JsonObject {

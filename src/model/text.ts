@@ -25,7 +25,9 @@ export function listSome(items: readonly string[], total = items.length, shown =
 
 /** `*` stands for any run of characters. */
 export function matchesGlob(pattern: string, text: string): boolean {
-  if (!pattern.includes('*')) return pattern === text;
+  const star = pattern.indexOf('*');
+  if (star < 0) return pattern === text;
+  if (star === pattern.length - 1) return text.startsWith(pattern.slice(0, star));
   const [head = '', ...middle] = pattern.split('*');
   const tail = middle.pop() ?? '';
   if (!text.startsWith(head)) return false;

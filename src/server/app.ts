@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { SecureContextOptions, TLSSocket } from 'node:tls';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
 import { messageOf } from '../model/errors.js';
+import { createBatcher } from './batch.js';
 import { readBody } from './body.js';
 import { ByteBudget } from './budget.js';
 import { IN_FLIGHT, KEEP_ALIVE_MS, UPLOAD_TIMEOUT_MS } from './limits.js';
@@ -58,6 +59,7 @@ export async function createApp({ tls, answer, isReady, metrics, log }: AppOptio
   });
   const traffic = new Traffic();
   const budget = new ByteBudget(IN_FLIGHT);
+  const inBatch = createBatcher();
   const isDue = occasionally();
 
   const trusted = new WeakSet<Socket>();
@@ -67,13 +69,15 @@ export async function createApp({ tls, answer, isReady, metrics, log }: AppOptio
   });
 
   function send(reply: FastifyReply, status: number, type: string, body: string): void {
-    if (traffic.draining) void reply.header('connection', 'close');
-    void reply.code(status).header('content-type', type).send(body);
+    if (traffic.draining) reply.raw.setHeader('connection', 'close');
+    // The body is ready, so Fastify's serializing would only parse the content type again for every review.
+    const headers = { 'content-type': type, 'content-length': Buffer.byteLength(body) };
+    reply.hijack().raw.writeHead(status, headers).end(body);
   }
 
   function refuse(reply: FastifyReply, { status, message }: Refusal): void {
     const body = JSON.stringify({ statusCode: status, error: STATUS_CODES[status], message });
-    if (status === 503) void reply.header('retry-after', '1');
+    if (status === 503) reply.raw.setHeader('retry-after', '1');
     const request = reply.request.raw.resume();
     if (request.complete || request.destroyed || (reply.raw.shouldKeepAlive && !traffic.draining)) {
       send(reply, status, JSON_TYPE, body);
@@ -127,9 +131,17 @@ export async function createApp({ tls, answer, isReady, metrics, log }: AppOptio
         budget.release(holder);
         respond(result);
       };
-      const result = body instanceof Refusal ? body : attempt(() => answerInTurn(route, body));
-      if (result instanceof Promise) void result.catch(crashed).then(finish);
-      else finish(result);
+      if (body instanceof Refusal) {
+        finish(body);
+        return;
+      }
+      inBatch(() => {
+        const result = attempt(() => answerInTurn(route, body));
+        return () => {
+          if (result instanceof Promise) void result.catch(crashed).then(finish);
+          else finish(result);
+        };
+      });
     });
   }
 
