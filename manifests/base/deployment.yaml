@@ -95,7 +95,7 @@ spec:
               cpu: 100m
               memory: 192Mi
             limits:
-              memory: 320Mi
+              memory: 384Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

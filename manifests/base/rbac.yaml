@@ -10,12 +10,8 @@ metadata:
   name: foothold
 rules:
   - apiGroups: ['']
-    resources: [nodes]
+    resources: [nodes, namespaces]
     verbs: [list, watch]
-  # A workload can arrive before the watch has delivered its namespace.
-  - apiGroups: ['']
-    resources: [namespaces]
-    verbs: [get, list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]

@@ -36,7 +36,7 @@ resources:
     cpu: 100m
     memory: 192Mi
   limits:
-    memory: 320Mi
+    memory: 384Mi
 # Replaces the image's heap flags. Raise it together with the memory limit.
 nodeOptions: ''
 priorityClassName: ''

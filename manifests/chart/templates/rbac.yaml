@@ -9,11 +9,8 @@ metadata:
   {{- include "foothold.clusterMetadata" (list . "foothold") | nindent 2 }}
 rules:
   - apiGroups: ['']
-    resources: [nodes]
+    resources: [nodes, namespaces]
     verbs: [list, watch]
-  - apiGroups: ['']
-    resources: [namespaces]
-    verbs: [get, list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]
