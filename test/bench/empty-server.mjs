@@ -8,9 +8,10 @@ const [certDir, port] = argv.slice(2);
 const read = (name) => readFileSync(join(certDir, name));
 const app = Fastify({ https: { cert: read('tls.crt'), key: read('tls.key') } });
 app.get('/readyz', () => 'ok');
-app.post('/:route', ({ body }) => ({
+const admit = ({ body }) => ({
   apiVersion: 'admission.k8s.io/v1',
   kind: 'AdmissionReview',
   response: { uid: body.request.uid, allowed: true },
-}));
+});
+app.post('/mutate', admit).post('/validate', admit);
 await app.listen({ host: '127.0.0.1', port: Number(port) });

@@ -89,13 +89,23 @@ t.test('costly bodies, many at once, under the heap of the image', async (t) => 
 
 t.test('a mounted policy is followed', async (t) => {
   const rollouts = 'kinds: [{group: argoproj.io, kind: Rollout, plural: rollouts, shape: replicated}]';
-  const dir = t.testdir({ enforce: 'mode: enforce', warn: 'mode: warn', bad: 'mode: loud', rollouts });
+  const dir = t.testdir({
+    enforce: 'mode: enforce',
+    warn: 'mode: warn',
+    bad: 'mode: loud',
+    empty: '',
+    rollouts,
+  });
   const mount = (name: string) => {
     symlinkSync(name, join(dir, 'next'));
     renameSync(join(dir, 'next'), join(dir, 'policy.yaml'));
   };
   mount('enforce');
-  const { review, logged, metric } = await startServe(t, [...SAMPLE, '--policy', join(dir, 'policy.yaml')]);
+  const { review, logs, logged, metric } = await startServe(t, [
+    ...SAMPLE,
+    '--policy',
+    join(dir, 'policy.yaml'),
+  ]);
   const allowed = async (object: object) => (await review('validate', reviewOf(object))).allowed;
   const rollout = { ...trainer, apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' };
   t.same([await allowed(trainer), await allowed(rollout)], [false, true]);
@@ -107,6 +117,10 @@ t.test('a mounted policy is followed', async (t) => {
   t.match(await logged(/keeping the last good/), { level: 'error', error: /policy\.yaml.*mode/ });
   t.equal(await metric('foothold_policy_valid'), 0);
   t.ok(await allowed(trainer), 'still in warn mode');
+
+  mount('empty');
+  await until('the refusal', () => logs().some(({ error }) => /is empty/.test(error)));
+  t.ok(await allowed(trainer), 'an emptied file does not turn enforcing on');
 
   mount('rollouts');
   await until('the new kind', async () => !(await allowed(rollout)));
