@@ -4,7 +4,7 @@ import { get } from 'node:https';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import t, { type Test } from 'tap';
-import { Daemon, freePort, run, succeed, temporaryFolder, until } from './harness/index.js';
+import { Daemon, findOnPath, freePort, run, succeed, temporaryFolder, until } from './harness/index.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
@@ -90,7 +90,9 @@ async function installAndUse(t: Test, name: string, specifier: string): Promise<
 }
 
 const probe = await run('npm', ['view', 'commander', 'version', '--fetch-retries=0'], { timeoutMs: 30_000 });
-if (probe.status !== 0 && !process.env.CI) {
+if (!findOnPath('git') && !process.env.CI) {
+  t.pass('needs git', { skip: 'git is not on PATH' });
+} else if (probe.status !== 0 && !process.env.CI) {
   t.pass('needs the npm registry', {
     skip: 'npm cannot reach its registry, so the package cannot be installed',
   });

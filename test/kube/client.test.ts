@@ -158,7 +158,7 @@ t.test('credentials that change', async (t) => {
   };
   const plugin = script(
     'plugin',
-    `echo "$KUBERNETES_EXEC_INFO" >>"$DIR/runs"; echo "{\\"status\\":{\\"token\\":\\"$(cat "$DIR/token")\\"}}"`,
+    `echo "$KUBERNETES_EXEC_INFO" >>"$DIR/runs"; read -r token <"$DIR/token"; echo "{\\"status\\":{\\"token\\":\\"$token\\"}}"`,
   );
   const thrice = () => Promise.all([get(plugin), get(plugin), get(plugin)]);
   rotate('three');
