@@ -10,7 +10,6 @@ import type { NodeSet } from '../placement/node-set.js';
 import { blockages, type Obstacle, postingsOf } from '../placement/obstacles.js';
 import { filterNodes } from '../placement/placement.js';
 import { fieldParseError, matchSelectors, parseError, selectNodes } from '../placement/selectors.js';
-import { waitsOn } from '../placement/startup.js';
 
 /** Every node is in exactly one. `unfit`: placed behind a fence. `excluded`: fenced or protected. */
 export const STATES = ['blocked', 'waiting', 'unfit', 'runs', 'excluded', 'unselected'] as const;
@@ -44,16 +43,10 @@ export interface LikeNodes {
 /** A label or taint with more values than this, such as the hostname, does not tell groups apart. */
 const MOST_VALUES = 8;
 
-/** It will not go by itself: it is durable, or its removal waits for this very workload. */
-function isLasting({ workload, components, policy }: Subject, obstacle: Obstacle): boolean {
-  if (obstacle.class !== 'startup') return obstacle.class === 'durable';
-  return waitsOn(obstacle.column.key, workload, components, policy);
-}
-
 export function statesOf(subject: Subject): Record<State, NodeSet> {
-  const { matched, targets, placed, covered, obstacles } = subject.placement;
+  const { matched, targets, placed, covered } = subject.placement;
   const missed = targets.minus([placed]);
-  const waiting = missed.minus(postingsOf(obstacles.filter((each) => isLasting(subject, each))));
+  const waiting = missed.minus(postingsOf(subject.lastingObstacles));
   return {
     blocked: missed.minus([waiting]),
     waiting,
@@ -137,7 +130,7 @@ export function reasonsOf(subject: Subject, within = subject.view.nodes.all): Re
     ...blockages(placement.obstacles, within).map(({ obstacle, nodes }): Reason => ({
       type: 'taint',
       obstacle,
-      lasting: isLasting(subject, obstacle),
+      lasting: subject.isLasting(obstacle),
       nodes,
     })),
   ];

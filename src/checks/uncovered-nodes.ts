@@ -5,7 +5,6 @@ import { isAgent } from '../mutation/roles.js';
 import type { Subject } from '../mutation/subject.js';
 import { getsBlanket } from '../mutation/tolerations.js';
 import { blockages, postingsOf } from '../placement/obstacles.js';
-import { waitsOn } from '../placement/startup.js';
 import { BLANKET } from '../placement/tolerations.js';
 import { doubtOf } from './certainty.js';
 import type { Check, Draft } from './check.js';
@@ -15,12 +14,7 @@ import { addTolerations, blockageEvidence, describeSelection, tolerationFix } fr
 const MOST_KEYED = 4;
 
 function agentDraft(subject: Subject): Draft | undefined {
-  const { workload, placement, components, policy } = subject;
-  const lasting = placement.obstacles.filter(
-    (obstacle) =>
-      obstacle.class === 'durable' ||
-      (obstacle.class === 'startup' && waitsOn(obstacle.column.key, workload, components, policy)),
-  );
+  const { workload, placement, lastingObstacles: lasting } = subject;
   if (lasting.length === 0) return undefined;
   const { targets } = placement;
   const missed = targets.size - placement.facts.without(targets, postingsOf(lasting)).size;

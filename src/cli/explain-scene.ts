@@ -38,8 +38,10 @@ export async function loadScene(options: SceneOptions, needsCluster: boolean): P
 /** `result` is for a workload from a file, which is judged already. */
 export function entryOf({ view, policy, now }: Scene, workload: Workload, result?: Result): Entry {
   const { kind, namespace, name } = workload;
-  const subject = new Subject(workload, view, policy);
+
   const verdict = result?.verdict ?? review({ stage: 'inspect', workload }, view, policy, now);
+  // A review that crashed has none.
+  const subject = verdict.subject ?? new Subject(workload, view, policy);
   const unpatched = unpatchedOf(subject, !result, now);
   return { kind: kind.kind, namespace, name, verdict, locate: result?.locate, subject, unpatched };
 }

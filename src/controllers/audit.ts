@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../model/errors.js';
-import { type Workload, workloadKey } from '../model/workload.js';
+import { workloadKey } from '../model/workload.js';
+import { isAgent } from '../mutation/roles.js';
+import type { Subject } from '../mutation/subject.js';
 import { installedComponents } from '../placement/installed.js';
 import { postingsOf } from '../placement/obstacles.js';
-import type { Placement } from '../placement/placement.js';
-import { waitsOn } from '../placement/startup.js';
-import type { Policy } from '../policy/policy.js';
 import { review, reviewNodes } from '../review/review.js';
 import { occasionally } from '../server/log.js';
 import type { AgentCoverage } from '../server/metrics.js';
@@ -117,13 +116,12 @@ export class Audit implements Controller {
     }
     const now = Date.now();
     const verdict = review({ stage: 'inspect', workload }, view, policy, now);
-    const { role, placement, findings, failures, skipped } = verdict;
+    const { subject: judged, findings, failures, skipped } = verdict;
     for (const { code, error } of failures) {
       metrics.checkFailures.inc({ code });
       if (this.#isDue(code)) log.error({ workload: key, code, error: messageOf(error) }, 'a check crashed');
     }
-    const isAgent = workload.kind.shape === 'daemon' && (role === 'node-agent' || role === 'control-plane');
-    if (isAgent && placement && !skipped) this.#agents.set(key, coverage(workload, placement, policy));
+    if (judged && !skipped && isAgent(workload, judged.role)) this.#agents.set(key, coverage(judged));
     else this.#agents.delete(key);
 
     const { kind, namespace, name, uid, generation, pod, nodeFilter, canary } = workload;
@@ -159,17 +157,13 @@ export class Audit implements Controller {
 }
 
 /** A node that is only starting, cordoned or under pressure counts as covered, or the figure would flap. */
-function coverage(workload: Workload, { targets, obstacles }: Placement, policy: Policy): AgentCoverage {
-  const components = policy.components.identify(workload);
-  const lasting = obstacles.filter(
-    (obstacle) => obstacle.class === 'durable' || waitsOn(obstacle.column.key, workload, components, policy),
-  );
+function coverage({ workload, placement: { targets }, lastingObstacles }: Subject): AgentCoverage {
   const { kind, namespace, name } = workload;
   return {
     kind: kind.kind,
     namespace,
     name,
     targets: targets.size,
-    covered: targets.minus(postingsOf(lasting)).size,
+    covered: targets.minus(postingsOf(lastingObstacles)).size,
   };
 }

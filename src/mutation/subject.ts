@@ -1,7 +1,9 @@
 import type { Pod } from '../model/pod.js';
 import type { Namespace } from '../model/surroundings.js';
 import type { Role, Workload } from '../model/workload.js';
+import type { Obstacle } from '../placement/obstacles.js';
 import { Placement } from '../placement/placement.js';
+import { waitsOn } from '../placement/startup.js';
 import type { ClusterView } from '../placement/view.js';
 import type { Policy } from '../policy/policy.js';
 import { type Additions, combine, withAdditions, withoutAdditions } from './additions.js';
@@ -34,6 +36,16 @@ export class Subject {
 
   get namespace(): Namespace | undefined {
     return this.view.namespaces.get(this.workload.namespace);
+  }
+
+  /** Whether a taint will not go by itself: it is durable, or its removal waits for this very workload. */
+  isLasting({ column, class: taintClass }: Obstacle): boolean {
+    if (taintClass !== 'startup') return taintClass === 'durable';
+    return waitsOn(column.key, this.workload, this.components, this.policy);
+  }
+
+  get lastingObstacles(): Obstacle[] {
+    return this.placement.obstacles.filter((obstacle) => this.isLasting(obstacle));
   }
 
   /** The same workload once patched. */

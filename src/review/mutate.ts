@@ -108,15 +108,25 @@ function noRoom(object: JsonObject, patched: Subject): string | undefined {
   return fitsAnnotations(object, patched.record) ? undefined : 'its annotations are full';
 }
 
-/** The role's additions; or if it may not have them, a warning that says what they would have been. */
-function plan({ object, mode, now }: Write, subject: Subject): { additions: Additions; warnings: string[] } {
-  const additions = safeAdditions(subject, now);
-  if (isNothing(additions)) return { additions, warnings: [] };
-  const patched = subject.with(additions);
-  const obstacle = mode === 'warn' ? 'in warn mode' : noRoom(object, patched);
-  if (!obstacle) return { additions, warnings: [] };
-  const what = describeAdditions(additions) + describeEffect(subject, patched);
-  return { additions: NOTHING, warnings: [remark(subject, `not patched, ${obstacle}; would add ${what}`)] };
+interface Plan {
+  readonly additions: Additions;
+  readonly patched: Subject;
+  /** Says what the role's additions would have been, if it may not have them. */
+  readonly withheld?: string;
+}
+
+function plan({ object, mode, now }: Write, subject: Subject, mayAdd: boolean): Plan {
+  const additions = mayAdd ? safeAdditions(subject, now) : NOTHING;
+  let withheld: string | undefined;
+  if (!isNothing(additions)) {
+    const patched = subject.with(additions);
+    const obstacle = mode === 'warn' ? 'in warn mode' : noRoom(object, patched);
+    if (!obstacle) return { additions, patched };
+    const what = describeAdditions(additions) + describeEffect(subject, patched);
+    withheld = remark(subject, `not patched, ${obstacle}; would add ${what}`);
+  }
+  const forPin = tolerationsForPin(subject);
+  return { additions: forPin, patched: subject.with(forPin), withheld };
 }
 
 /** For a CREATE, a changed template or changed settings. Even with nothing to add, the record must stay true. */
@@ -124,11 +134,8 @@ function fresh(write: Write, incoming: Subject, mayAdd: boolean): Mutation {
   const { object, workload } = write;
   const freed = freedFromClash(incoming);
   const subject = freed ?? incoming;
-  const { additions: planned, warnings } = mayAdd
-    ? plan(write, subject)
-    : { additions: NOTHING, warnings: [] as string[] };
-  const additions = isNothing(planned) ? tolerationsForPin(subject) : planned;
-  const patched = subject.with(additions);
+  const { additions, patched, withheld } = plan(write, subject, mayAdd);
+  const warnings = withheld ? [withheld] : [];
 
   const stale = outlived(patched);
   if (!isNothing(stale)) {

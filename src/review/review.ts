@@ -48,6 +48,7 @@ function conclude(
     allowed: errors.length === 0,
     workload: subject.workload,
     role: subject.role,
+    subject,
     placement: judgement && subject.placement,
     patch,
     added: mutation?.added,
@@ -87,8 +88,8 @@ function reviewWorkload(
   const mode = modeOf(policy, view.namespaces.get(workload.namespace));
   const skipped = reasonToSkip(request, workload, mode, policy);
   if (skipped) {
-    const { role, placement } = new Subject(workload, view, policy);
-    return skip(skipped, { workload, role, placement });
+    const subject = new Subject(workload, view, policy);
+    return skip(skipped, { workload, role: subject.role, subject, placement: subject.placement });
   }
   const admission = 'operation' in request ? request : undefined;
   const advisory = advisoryReason(workload, policy, admission?.username);

@@ -1,6 +1,7 @@
 import type { Code, Finding } from '../model/finding.js';
 import type { PatchOperation } from '../model/kubernetes.js';
 import type { Role, Workload } from '../model/workload.js';
+import type { Subject } from '../mutation/subject.js';
 import type { Placement } from '../placement/placement.js';
 
 export interface AdmissionRequest {
@@ -36,6 +37,8 @@ export interface Verdict {
   /** At the stage `admit`, as patched. */
   readonly workload?: Workload;
   readonly role?: Role;
+  /** What `workload`, `role` and `placement` come from, for callers with more to ask of it. */
+  readonly subject?: Subject;
   /** Of `workload`. Good only until the nodes change. Not given at the stage `mutate`. */
   readonly placement?: Placement;
   readonly patch: readonly PatchOperation[];
