@@ -206,3 +206,7 @@ export function describeLink({ from, reason, to }: Link): string {
       return `${waiter} stays until ${awaited} has started`;
   }
 }
+
+export function chainLines({ chain }: Deadlock): string[] {
+  return chain.map((link, index) => (index === 0 ? '' : '-> ') + describeLink(link));
+}

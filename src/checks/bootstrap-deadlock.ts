@@ -1,4 +1,4 @@
-import { type Deadlock, describeLink, findDeadlock } from '../analysis/cold-start.js';
+import { chainLines, type Deadlock, findDeadlock } from '../analysis/cold-start.js';
 import { isStarter } from '../analysis/wait-graph.js';
 import { describeWorkload, podField, type Workload } from '../model/workload.js';
 import { doubtAboutWorkload } from './certainty.js';
@@ -33,7 +33,7 @@ export const bootstrapDeadlock: Check = {
       message: own
         ? `${describeWorkload(workload)} would deadlock a cold start, as it does not tolerate ${keys}`
         : `${describeWorkload(workload)} is part of a cycle that would deadlock a cold start`,
-      evidence: deadlock.chain.map((link, index) => (index === 0 ? '' : '-> ') + describeLink(link)),
+      evidence: chainLines(deadlock),
       fix: deadlockFix(deadlock, workload),
     };
   },

@@ -1,6 +1,6 @@
-import { formatRequirement } from '../model/format.js';
+import { formatRequirements } from '../model/format.js';
 import type { Node } from '../model/node.js';
-import { count, listSome } from '../model/text.js';
+import { count } from '../model/text.js';
 import { type Canary, describeWorkload, scaled } from '../model/workload.js';
 import { someNodes } from '../mutation/describe.js';
 import type { NodeSet } from '../placement/node-set.js';
@@ -51,11 +51,7 @@ export const canaryUnschedulable: Check = {
     // The controller picks by the template alone, and ignores spec.selector.
     const candidates = filterNodes(view.nodes, canary.nodeSelector, view.nodes.all);
     const fit = candidates.and(selected).minus(postingsOf(durableObstacles));
-    const selector = listSome(
-      canary.nodeSelector.slice(0, 4).map(formatRequirement),
-      canary.nodeSelector.length,
-      4,
-    );
+    const selector = formatRequirements(canary.nodeSelector);
     const needs = `${describeWorkload(workload)} needs ${count(needed, 'canary node')}${selector && ` (${selector})`}`;
 
     if (fit.size < needed) {

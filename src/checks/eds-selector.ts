@@ -1,5 +1,5 @@
-import { formatRequirement } from '../model/format.js';
-import { count, listSome } from '../model/text.js';
+import { formatRequirements } from '../model/format.js';
+import { count } from '../model/text.js';
 import { describeWorkload, podField } from '../model/workload.js';
 import { someNodes } from '../mutation/describe.js';
 import { filterNodes } from '../placement/placement.js';
@@ -14,7 +14,7 @@ export const edsSelector: Check = {
     if (!nodeFilter?.length) return undefined;
     const nodes = filterNodes(view.nodes, nodeFilter, view.nodes.all);
     const podStyle = nodes.isEmpty && matchesLabels(nodeFilter, workload.pod.labels);
-    const start = `${describeWorkload(workload)} has spec.selector ${listSome(nodeFilter.slice(0, 4).map(formatRequirement), nodeFilter.length, 4)}`;
+    const start = `${describeWorkload(workload)} has spec.selector ${formatRequirements(nodeFilter)}`;
     const move = `move it to ${podField(workload, 'nodeSelector')} or the node affinity`;
     return {
       severity: podStyle ? 'error' : 'warning',

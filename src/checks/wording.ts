@@ -1,8 +1,8 @@
 // Phrases that several checks share.
-import { formatRequirement, formatTaint, tolerationYaml } from '../model/format.js';
+import { formatRequirements, formatRequirement, formatTaint, tolerationYaml } from '../model/format.js';
 import type { NodeSelectorTerm, Toleration } from '../model/kubernetes.js';
 import { REQUIRED } from '../model/pod.js';
-import { count, listSome } from '../model/text.js';
+import { count } from '../model/text.js';
 import { podField, type Workload } from '../model/workload.js';
 import { foundIn } from '../mutation/additions.js';
 import { someNodes } from '../mutation/describe.js';
@@ -18,7 +18,7 @@ export const REQUIRED_TERMS = `affinity.nodeAffinity.${REQUIRED}.nodeSelectorTer
 
 function describeTerm({ matchExpressions = [], matchFields = [] }: NodeSelectorTerm): string {
   const all = [...matchExpressions, ...matchFields];
-  return all.length === 0 ? 'an empty term' : listSome(all.slice(0, 4).map(formatRequirement), all.length, 4);
+  return all.length === 0 ? 'an empty term' : formatRequirements(all);
 }
 
 /** `pool=gpu, zone in (a,b)` */

@@ -8,6 +8,7 @@ import { issueLocal, startDirectoryCertificates } from '../tls/cert-dir.js';
 import { readCaBundle } from '../tls/pem.js';
 import { loadFollowing } from '../tls/reload.js';
 import type { CertificateSource } from '../tls/source.js';
+import { expiryOf } from '../tls/x509.js';
 import type { ServeOptions } from './commands/serve.js';
 
 export interface Tls {
@@ -30,7 +31,7 @@ export async function startTls(
 
   const tls: Tls = {
     options: () => ({ cert: source.current().cert, key: source.current().key, ca }),
-    expirySeconds: () => Date.parse(new X509Certificate(source.current().cert).validTo) / 1000,
+    expirySeconds: () => expiryOf(new X509Certificate(source.current().cert)) / 1000,
     keepCurrent(server) {
       source.onChange(() => {
         server.setSecureContext(tls.options());

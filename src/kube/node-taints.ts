@@ -2,7 +2,7 @@ import { type JsonObject, readObjects, valueAt } from '../model/json.js';
 import type { Taint } from '../model/kubernetes.js';
 import { type Node, readNode } from '../model/node.js';
 import type { KubeClient } from './client.js';
-import { hasStatus } from './errors.js';
+import { FIELD_MANAGER, getObject } from './named.js';
 
 /** A node just as the API server has it. */
 export interface FreshNode {
@@ -15,13 +15,10 @@ const TIMEOUT_MS = 10_000;
 const pathOf = (name: string): string => `/api/v1/nodes/${encodeURIComponent(name)}`;
 
 export async function getNode(client: KubeClient, name: string): Promise<FreshNode | undefined> {
-  try {
-    const { body } = await client.request('GET', pathOf(name), { timeoutMs: TIMEOUT_MS });
-    return { node: readNode(body), rawTaints: readObjects(valueAt(body, ['spec', 'taints']), 'spec.taints') };
-  } catch (error) {
-    if (hasStatus(error, 404)) return undefined;
-    throw error;
-  }
+  const body = await getObject(client, pathOf(name), { timeoutMs: TIMEOUT_MS });
+  return (
+    body && { node: readNode(body), rawTaints: readObjects(valueAt(body, ['spec', 'taints']), 'spec.taints') }
+  );
 }
 
 /**
@@ -40,7 +37,7 @@ export async function removeTaints(
   );
   await client.request('PATCH', pathOf(name), {
     contentType: 'application/merge-patch+json',
-    query: { fieldManager: 'foothold' },
+    query: { fieldManager: FIELD_MANAGER },
     body: { metadata: { resourceVersion }, spec: { taints: kept } },
     timeoutMs: TIMEOUT_MS,
   });

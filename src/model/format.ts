@@ -1,5 +1,6 @@
 // Scheduling values as kubectl spells them, and as YAML to paste.
 import type { Requirement, Taint, Toleration } from './kubernetes.js';
+import { listSome } from './text.js';
 
 /** `nvidia.com/gpu=present:NoSchedule` */
 export function formatTaint({ key, value, effect }: Taint): string {
@@ -27,6 +28,11 @@ export function formatRequirement({ key, operator, values = [] }: Requirement): 
     default:
       return `${key} ${operator} (${list})`;
   }
+}
+
+/** The first few: `pool=gpu, !spot, +2` */
+export function formatRequirements(requirements: readonly Requirement[]): string {
+  return listSome(requirements.slice(0, 4).map(formatRequirement), requirements.length, 4);
 }
 
 const PLAIN = /^[A-Za-z][\w./-]*$/;

@@ -69,20 +69,28 @@ function paths(kind: Kind) {
   };
 }
 
+/** Writes the pod's node affinity whole. Undefined if it has none. */
+function addNodeAffinity(object: unknown, kind: Kind, pod: Pod): PatchOperation | undefined {
+  const required = pod.required && { nodeSelectorTerms: pod.required };
+  const preferred = pod.preferred.length > 0 ? pod.preferred : undefined;
+  return (
+    (required ?? preferred) &&
+    addAt(object, paths(kind).nodeAffinity, plain({ [REQUIRED]: required, [PREFERRED]: preferred }))
+  );
+}
+
 /** `after` must be `before` with entries inserted. */
 export function growTemplate(object: unknown, kind: Kind, before: Pod, after: Pod): PatchOperation[] {
   if (before === after) return [];
   const at = paths(kind);
   const patch = growList(object, at.tolerations, before.tolerations, after.tolerations);
-  const required = after.required && { nodeSelectorTerms: after.required };
 
   if (!isObject(valueAt(object, at.nodeAffinity))) {
-    const preferred = after.preferred.length > 0 ? after.preferred : undefined;
-    if (required ?? preferred)
-      patch.push(addAt(object, at.nodeAffinity, plain({ [REQUIRED]: required, [PREFERRED]: preferred })));
-    return patch;
+    const affinity = addNodeAffinity(object, kind, after);
+    return affinity ? [...patch, affinity] : patch;
   }
-  if (required && !before.required) patch.push(addAt(object, at.required, plain(required)));
+  if (after.required && !before.required)
+    patch.push(addAt(object, at.required, plain({ nodeSelectorTerms: after.required })));
   before.required?.forEach(({ matchExpressions: had }, index) => {
     const wanted = after.required?.[index]?.matchExpressions;
     if (had && wanted) patch.push(...insertions(at.expressions(index), had, wanted));
@@ -94,12 +102,7 @@ export function growTemplate(object: unknown, kind: Kind, before: Pod, after: Po
 /** For a template that has node affinity already, and is to lose some of it and perhaps gain some. */
 export function rewriteTemplate(object: unknown, kind: Kind, before: Pod, after: Pod): PatchOperation[] {
   const at = paths(kind);
-  const required = after.required && { nodeSelectorTerms: after.required };
-  const preferred = after.preferred.length > 0 ? after.preferred : undefined;
-  const affinity: PatchOperation =
-    (required ?? preferred)
-      ? addAt(object, at.nodeAffinity, plain({ [REQUIRED]: required, [PREFERRED]: preferred }))
-      : removeNodeAffinity(object, kind);
+  const affinity = addNodeAffinity(object, kind, after) ?? removeNodeAffinity(object, kind);
   return [...growList(object, at.tolerations, before.tolerations, after.tolerations), affinity];
 }
 

@@ -2,7 +2,7 @@ import type { Node } from '../model/node.js';
 
 /**
  * One bit for each slot of the node index. A plain array of small integers, since V8 copies those on its
- * own heap, several times faster than it allocates a typed array.
+ * own heap, where a typed array would need memory outside it for every copy.
  */
 export type Words = number[];
 

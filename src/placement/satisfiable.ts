@@ -1,8 +1,7 @@
 // Whether any node at all could match a template's selectors.
-import { formatRequirement } from '../model/format.js';
+import { formatRequirements, formatRequirement } from '../model/format.js';
 import type { NodeSelectorTerm, Requirement } from '../model/kubernetes.js';
 import { isEmptyTerm } from '../model/scheduling.js';
-import { listSome } from '../model/text.js';
 import { isPositive } from './intent.js';
 import { fieldParseError, parseError, parseInt64, type Selectors } from './selectors.js';
 
@@ -48,8 +47,7 @@ function conflictIn(
   for (const [key, group] of groupByKey(own)) {
     const all = [...(shared.get(key) ?? []), ...group];
     if (all.length === 1 && group[0]?.operator !== 'Lt' && group[0]?.operator !== 'Gt') continue;
-    if (!canHold(all))
-      return `no node can have ${listSome(all.slice(0, 4).map(formatRequirement), all.length, 4).replaceAll(', ', ' and ')}`;
+    if (!canHold(all)) return `no node can have ${formatRequirements(all).replaceAll(', ', ' and ')}`;
   }
   return undefined;
 }

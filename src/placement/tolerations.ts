@@ -1,13 +1,12 @@
 import type { Taint, Toleration } from '../model/kubernetes.js';
+import { parseInt64 } from './selectors.js';
 
 export const BLANKET: Toleration = { operator: 'Exists' };
 
 const CANONICAL_INTEGER = /^(?:0|-?[1-9]\d{0,18})$/;
 
 function canonicalInt64(text: string): bigint | undefined {
-  if (!CANONICAL_INTEGER.test(text)) return undefined;
-  const number = BigInt(text);
-  return BigInt.asIntN(64, number) === number ? number : undefined;
+  return CANONICAL_INTEGER.test(text) ? parseInt64(text) : undefined;
 }
 
 /** Whether the toleration is about taints of this key and effect, whatever their value. */

@@ -1,5 +1,5 @@
 // `explain bootstrap`: the cold start in order.
-import { type Deadlock, describeActor, describeLink } from '../analysis/cold-start.js';
+import { chainLines, type Deadlock, describeActor, describeLink } from '../analysis/cold-start.js';
 import type { ColdEvent, Story } from '../analysis/explain-bootstrap.js';
 import { isStarter } from '../analysis/wait-graph.js';
 import { deadlockFix } from '../checks/bootstrap-deadlock.js';
@@ -36,10 +36,6 @@ function causesOf({ actor, step, links }: ColdEvent): string[] {
     ? "Foothold's gate"
     : (owner ?? 'something outside the cluster, or yet to be installed');
   return [`removed by ${remover}`, ...causes];
-}
-
-export function chainLines({ chain }: Deadlock): string[] {
-  return chain.map((link, index) => (index === 0 ? '' : '-> ') + describeLink(link));
 }
 
 export function deadlockFindings(entries: readonly Entry[]): Finding[] {

@@ -2,8 +2,7 @@
 import type { LikeNodes } from '../analysis/explain.js';
 import type { Entry } from './explain-entry.js';
 import { reasonJson, remedy } from './explain-reasons.js';
-import { findingJson, toJson, workloadJson } from './json.js';
-import type { NodeResult } from './result.js';
+import { type JsonOptions, jsonReport } from './json.js';
 
 export function standingJson({ subject }: Entry, { state, reasons }: LikeNodes) {
   return {
@@ -13,34 +12,18 @@ export function standingJson({ subject }: Entry, { state, reasons }: LikeNodes) 
   };
 }
 
-export interface JsonReport {
+export interface JsonReport extends JsonOptions<Entry> {
   readonly entries: readonly Entry[];
-  /** Whether to list node names. */
-  readonly names: boolean;
-  /** More keys for a workload. */
-  readonly detail?: (entry: Entry) => object;
-  readonly nodes?: readonly NodeResult[];
-  /** More keys at the top. */
-  readonly more: object;
 }
 
-/** A piece for each workload, as in `jsonReport`. */
-export function* entriesJson({ entries, names, detail, nodes = [], more }: JsonReport): Generator<string> {
-  yield '{\n  "workloads": [';
-  for (const [index, entry] of entries.entries()) {
-    const { placement, workload } = entry.subject;
-    const json = toJson({
-      ...workloadJson(entry, names),
-      coveredCount: placement.covered.size,
-      status: workload.status,
+export function entriesJson({ entries, detail, ...options }: JsonReport): Iterable<string> {
+  return jsonReport(entries, {
+    ...options,
+    detail: (entry) => ({
+      coveredCount: entry.subject.placement.covered.size,
+      status: entry.subject.workload.status,
       unpatched: entry.unpatched,
       ...detail?.(entry),
-    });
-    yield `${index === 0 ? '' : ','}\n    ${json.replaceAll('\n', '\n    ')}`;
-  }
-  const reviews = nodes.map(({ name, findings }) => ({
-    name,
-    findings: findings.map((finding) => findingJson(finding)),
-  }));
-  yield `${entries.length > 0 ? '\n  ' : ''}],${toJson({ nodes: reviews, ...more }).slice(1)}\n`;
+    }),
+  });
 }

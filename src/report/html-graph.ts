@@ -1,10 +1,10 @@
 // The cold start as a graph: time runs down, taints stand on the left and workloads on the right.
-import { describeActor, describeLink } from '../analysis/cold-start.js';
+import { chainLines, describeActor, describeLink } from '../analysis/cold-start.js';
 import type { ColdEvent, Story } from '../analysis/explain-bootstrap.js';
 import { isStarter, type Link } from '../analysis/wait-graph.js';
 import { deadlockFix } from '../checks/bootstrap-deadlock.js';
 import { clip, count } from '../model/text.js';
-import { chainLines, coldVerdict, describeHappening } from './explain-bootstrap.js';
+import { coldVerdict, describeHappening } from './explain-bootstrap.js';
 import { markup, type Markup } from './html-markup.js';
 
 const BOX = { width: 430, height: 44, pitch: 56, characters: 60 };

@@ -3,17 +3,21 @@ import type { Finding } from '../model/finding.js';
 import { printable } from '../model/text.js';
 import type { Location, NodeResult, Result } from './result.js';
 
-export interface JsonOptions {
+export interface JsonOptions<T> {
   /** False leaves out the lists of node names, as `audit` does. */
   readonly names: boolean;
+  /** More keys for a workload. */
+  readonly detail?: (result: T) => object;
   readonly nodes?: readonly NodeResult[];
+  /** More keys at the top. */
+  readonly more?: object;
 }
 
-export function findingJson({ code, severity, field, message, evidence, fix }: Finding, location?: Location) {
+function findingJson({ code, severity, field, message, evidence, fix }: Finding, location?: Location) {
   return { code, severity, field, message: [message, ...evidence].join('\n'), fix, ...location };
 }
 
-export function workloadJson({ kind, namespace, name, verdict, locate }: Result, names: boolean) {
+function workloadJson({ kind, namespace, name, verdict, locate }: Result, names: boolean) {
   const { targets, placed } = verdict.placement ?? {};
   return {
     kind,
@@ -37,21 +41,19 @@ export function toJson(value: unknown): string {
   return JSON.stringify(value, null, 2).replace(/[^\n -~]+/g, printable);
 }
 
-function* list<T>(items: readonly T[], convert: (item: T) => unknown): Generator<string> {
-  for (const [index, item] of items.entries()) {
-    yield `${index === 0 ? '[' : ','}\n    ${toJson(convert(item)).replaceAll('\n', '\n    ')}`;
-  }
-  yield items.length === 0 ? '[]' : '\n  ]';
-}
-
 /** A piece for each workload: with node names, the whole can be longer than a string may be. */
-export function* jsonReport(
-  results: readonly Result[],
-  { names, nodes = [] }: JsonOptions,
+export function* jsonReport<T extends Result>(
+  results: readonly T[],
+  { names, detail, nodes = [], more }: JsonOptions<T>,
 ): Generator<string> {
-  yield '{\n  "workloads": ';
-  yield* list(results, (result) => workloadJson(result, names));
-  yield ',\n  "nodes": ';
-  yield* list(nodes, ({ name, findings }) => ({ name, findings: findings.map((each) => findingJson(each)) }));
-  yield '\n}\n';
+  yield '{\n  "workloads": [';
+  for (const [index, result] of results.entries()) {
+    const json = toJson({ ...workloadJson(result, names), ...detail?.(result) });
+    yield `${index === 0 ? '' : ','}\n    ${json.replaceAll('\n', '\n    ')}`;
+  }
+  const reviews = nodes.map(({ name, findings }) => ({
+    name,
+    findings: findings.map((finding) => findingJson(finding)),
+  }));
+  yield `${results.length > 0 ? '\n  ' : ''}],${toJson({ nodes: reviews, ...more }).slice(1)}\n`;
 }

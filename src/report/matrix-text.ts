@@ -17,7 +17,7 @@ import {
   worstFirst,
 } from './matrix.js';
 import type { Style } from './style.js';
-import { findingsText, findingText } from './text.js';
+import { tally, findingsText, findingText } from './text.js';
 
 const LETTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
 const LONGEST_HEADING = 14;
@@ -162,14 +162,11 @@ export function* auditText(audit: Audit, width: number, style: Style): Generator
     yield unpatchedText(entry, `${style.yellow('unpatched')} ${printable(titleOf(entry))}`, style);
   if (unpatched.length > 0) yield `${ADOPTION_NOTE}\n\n`;
 
-  const findings = allFindings(audit);
-  const errors = findings.filter(isError).length;
-  const skipped = entries.filter(({ verdict }) => verdict.skipped).length;
-  const totals = [
-    (errors > 0 ? style.red : style.green)(count(errors, 'error')),
-    count(findings.length - errors, 'warning'),
-    ...(unpatched.length > 0 ? [`${unpatched.length} unpatched`] : []),
-    ...(skipped > 0 ? [`${skipped} not judged`] : []),
-  ];
-  yield `Audited ${count(entries.length, 'workload')} on ${count(view.nodes.size, 'node')}: ${totals.join(', ')}.\n`;
+  const totals = tally(
+    entries,
+    style,
+    allFindings(audit),
+    unpatched.length > 0 ? [`${unpatched.length} unpatched`] : [],
+  );
+  yield `Audited ${count(entries.length, 'workload')} on ${count(view.nodes.size, 'node')}: ${totals}.\n`;
 }

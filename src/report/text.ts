@@ -27,14 +27,19 @@ export function findingsText({ verdict, locate }: Result, style: Style): string 
   return verdict.findings.map((finding) => findingText(finding, style, locate?.(finding.field))).join('');
 }
 
-/** `1 error, 2 warnings`, and what was not judged. */
-export function tally(results: readonly Result[], style: Style): string {
-  const findings = results.flatMap(({ verdict }) => verdict.findings);
+/** `1 error, 2 warnings`, and what was not judged. `audit` adds the nodes' findings and counts of its own. */
+export function tally(
+  results: readonly Result[],
+  style: Style,
+  findings = results.flatMap(({ verdict }) => verdict.findings),
+  more: readonly string[] = [],
+): string {
   const errors = findings.filter(isError).length;
   const skipped = results.filter(({ verdict }) => verdict.skipped).length;
   return [
     (errors > 0 ? style.red : style.green)(count(errors, 'error')),
     count(findings.length - errors, 'warning'),
+    ...more,
     ...(skipped > 0 ? [`${skipped} not judged`] : []),
   ].join(', ');
 }
