@@ -44,7 +44,9 @@ export class Document {
 export function parseText(text: string, syntax: Document['syntax'], budget = budgetFor(text)): unknown {
   if (syntax === 'json') return JSON.parse(text);
   const value = load(text, KUBECTL_YAML);
-  return needsExpanding(text) ? expand(value, budget) : value;
+  if (value === undefined) return value;
+  // What JSON.parse builds takes half the memory, which matters since every manifest is held.
+  return JSON.parse(JSON.stringify(needsExpanding(text) ? expand(value, budget) : value));
 }
 
 /** Where the next value may begin. Files joined by `cat` bring their byte-order marks along. */

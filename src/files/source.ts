@@ -9,12 +9,16 @@ export const STDIN_NAME = '<stdin>';
 // eslint-disable-next-line no-control-regex
 const ARCHIVE = /^(?:\x1f\x8b|PK\x03\x04|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd|7z\xbc\xaf|[^]{256}\0ustar)/;
 
+/** Lines are counted in blocks of this many characters, since an index of every line would be a third of the text's size. */
+const BLOCK = 1024;
+
 /** A decoded file. Its text keeps the line ends as they were saved. */
 export class Source {
   /** For messages: the path as the user gave it. */
   readonly name: string;
   readonly text: string;
-  #lineStarts: number[] | undefined;
+  /** The number of lines that end before each block. */
+  readonly #linesBefore = [0];
 
   /**
    * `clean` takes out what is no part of the documents. The text then no longer lines up with the bytes.
@@ -45,16 +49,20 @@ export class Source {
 
   /** Lines count from 1. */
   lineAt(offset: number): number {
-    const starts = (this.#lineStarts ??= Array.from(
-      this.text.matchAll(/\r\n?|\n/g),
-      (match) => match.index + match[0].length,
-    ));
-    let [low, high] = [0, starts.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((starts[middle] ?? 0) <= offset) low = middle + 1;
-      else high = middle;
+    const block = Math.floor(offset / BLOCK);
+    while (this.#linesBefore.length <= block) {
+      const next = this.#linesBefore.length;
+      this.#linesBefore.push(this.#breaksUpTo(next * BLOCK, next - 1));
     }
-    return low + this.firstLine;
+    return this.firstLine + this.#breaksUpTo(offset, block);
+  }
+
+  /** The line breaks that end at or before an offset, counted on from the start of a block. */
+  #breaksUpTo(offset: number, block: number): number {
+    const { text } = this;
+    let breaks = this.#linesBefore[block] ?? 0;
+    for (let at = block * BLOCK; at < offset; at++)
+      if (text[at] === '\n' || (text[at] === '\r' && text[at + 1] !== '\n')) breaks++;
+    return breaks;
   }
 }

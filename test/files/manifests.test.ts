@@ -1,4 +1,5 @@
 import t from 'tap';
+import { Source } from '../../src/files/source.js';
 import { objects, parse, SAVED } from './helpers.js';
 
 const HEAD = 'apiVersion: v1\nkind: Thing\n';
@@ -13,6 +14,17 @@ t.test('encodings and line ends', async (t) => {
     t.strictSame(objects(file), [thing('a'), thing('é')], name);
     t.equal(parse(file).manifests[1]?.lineOf('metadata.name'), 10, `${name}: line`);
     t.strictSame(objects(save(json(thing('a')))), [thing('a')], `${name}: JSON`);
+  }
+});
+
+t.test('lines are counted alike all through a long file, in any order', async (t) => {
+  for (const lineBreak of ['\n', '\r\n', '\r']) {
+    // Lines of three characters, so that a break falls on each side of any boundary.
+    const line = lineBreak.length === 2 ? `x${lineBreak}` : `xx${lineBreak}`;
+    const source = new Source('long.yaml', Buffer.from(line.repeat(3000)));
+    const offsets = Array.from({ length: 9000 }, (_, index) => (index * 4001) % 9000);
+    const wrong = offsets.filter((offset) => source.lineAt(offset) !== 1 + Math.floor(offset / 3));
+    t.strictSame(wrong, [], JSON.stringify(lineBreak));
   }
 });
 
