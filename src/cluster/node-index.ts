@@ -65,6 +65,11 @@ export class NodeIndex {
     return this.base && !this.#slotOf.has(name) ? this.base.slotOf(name) : this.#slotOf.get(name);
   }
 
+  /** Each slot's node, or undefined for a slot that is free. */
+  get bySlot(): readonly (Node | undefined)[] {
+    return this.#table.bySlot;
+  }
+
   at(slot: number): Node | undefined {
     return this.#table.bySlot[slot];
   }

@@ -182,6 +182,7 @@ export class NodeSet implements Members {
 
   /** The first node by name that passes the test. With `after`, the search starts past that name and wraps round. */
   find(test: (node: Node, slot: number) => boolean, after?: string): Node | undefined {
+    if (this.isEmpty) return undefined;
     const { bySlot, byName } = this.table;
     const start = after === undefined ? 0 : positionOf(this.table, `${after}\0`);
     const { words } = this;

@@ -1,5 +1,5 @@
 // What each node has free, as one column of numbers for each resource and priority.
-import { isExtended } from '../api/quantity.js';
+import type { Node } from '../api/node.js';
 import { MOST_STEPS, spend } from '../util/steps.js';
 import type { NodeIndex } from './node-index.js';
 import type { NodeSet } from './node-set.js';
@@ -27,6 +27,12 @@ interface RoomColumn {
 }
 
 const MOST_COLUMNS = 64;
+
+const sizeOf = (node: Node | undefined, resource: string): number =>
+  node?.allocatable ? (node.allocatable.get(resource) ?? 0) : Infinity;
+
+const leastOf = (free: readonly number[]): number =>
+  free.reduce((least, each) => Math.min(least, each), Infinity);
 
 /** A column is made on first use. After that only the nodes that have changed are summed again. */
 export class Room {
@@ -68,7 +74,7 @@ export class Room {
   short(nodes: NodeSet, resource: string, counted: Counted, amount: number): NodeSet {
     const column = this.#column(resource, counted);
     if (amount <= column.floor) return this.view.nodes.none;
-    if (column.stale) column.floor = column.free.reduce((least, free) => Math.min(least, free), Infinity);
+    if (column.stale) column.floor = leastOf(column.free);
     column.stale = false;
     return amount <= column.floor ? this.view.nodes.none : nodes.under(column.free, amount);
   }
@@ -92,32 +98,32 @@ export class Room {
       spend(MOST_STEPS / 2);
       this.#forget();
     }
-    const base = this.base && this.base.#column(resource, counted);
-    const column = {
-      resource,
-      counted,
-      free: base?.free.slice() ?? [],
-      floor: base?.floor ?? Infinity,
-      stale: false,
-    };
     // The view's own columns outlast the review that first needs them, so that one is not charged for them.
-    if (base) spend(base.free.length / 16);
-    const users = base ? undefined : this.#nodesUsing(resource);
-    for (const nodeName of base ? this.#forked : this.view.nodes.keys())
-      this.#sum(column, nodeName, users?.has(nodeName));
+    if (this.base) spend(this.view.nodes.size / 16);
+    const { free, floor } = this.base
+      ? this.base.#column(resource, counted)
+      : this.#sumAll(resource, counted);
+    const column = { resource, counted, free: free.slice(), floor, stale: false };
+    for (const nodeName of this.#forked) this.#sum(column, nodeName);
     this.#columns.push(column);
     return column;
   }
 
-  /** The nodes with a pod that requests an extended resource, which are often few. Undefined for any other resource. */
-  #nodesUsing(resource: string): ReadonlySet<string | undefined> | undefined {
-    if (resource !== '' && !isExtended(resource)) return undefined;
-    const { pods } = this.view;
-    const users = new Set<string | undefined>();
-    for (const namespace of pods.namespaces())
-      for (const set of pods.inNamespace(namespace))
-        if (set.spec.requests.has(resource)) for (const { host } of set.pods) users.add(host?.name);
-    return users;
+  /** What `#sum` gives for every node. It goes by sets, so most pods that request none of the resource are never read. */
+  #sumAll(resource: string, counted: Counted): Pick<RoomColumn, 'free' | 'floor'> {
+    const { nodes, pods } = this.view;
+    const free = nodes.bySlot.map((node) => sizeOf(node, resource));
+    for (const namespace of counted === 'none' ? [] : pods.namespaces()) {
+      for (const set of pods.inNamespace(namespace)) {
+        const amount = set.spec.requests.get(resource);
+        if (!amount) continue;
+        for (const pod of set.pods) {
+          const slot = pod.host?.slot;
+          if (slot !== undefined && isCounted(pod, counted)) free[slot] = (free[slot] ?? 0) - amount;
+        }
+      }
+    }
+    return { free, floor: leastOf(free) };
   }
 
   #offers(resource: string): boolean {
@@ -129,14 +135,13 @@ export class Room {
     this.#changed.clear();
   }
 
-  #sum(column: RoomColumn, nodeName: string, isUsed = true): void {
+  #sum(column: RoomColumn, nodeName: string): void {
     const { resource, counted, free } = column;
     const { nodes, pods } = this.view;
     const slot = nodes.slotOf(nodeName);
     if (slot === undefined) return;
-    const { allocatable } = nodes.at(slot) ?? {};
-    let left = allocatable ? (allocatable.get(resource) ?? 0) : Infinity;
-    for (const pod of !isUsed || (counted === 'none' && !this.base) ? [] : pods.onNode(nodeName))
+    let left = sizeOf(nodes.at(slot), resource);
+    for (const pod of counted === 'none' && !this.base ? [] : pods.onNode(nodeName))
       if (isCounted(pod, counted)) left -= pod.set.spec.requests.get(resource) ?? 0;
     while (free.length < slot) free.push(Infinity);
     if (free[slot] === column.floor && left > column.floor) column.stale = true;

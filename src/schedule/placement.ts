@@ -83,7 +83,7 @@ export class Placement extends IncomingPod {
 
   /** Where selectors and taints allow a new pod now. */
   get placed(): NodeSet {
-    return (this.#known.placed ??= this.tolerated(this.matched));
+    return (this.#known.placed ??= this.tolerated(this.viable, (taint) => !isDurable(taint)));
   }
 
   /** Where it will be placed once startup and passing taints have gone. */

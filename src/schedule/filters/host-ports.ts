@@ -33,6 +33,7 @@ export const hostPortFilter: Filter = {
   applies: ({ ports }) => ports.length > 0,
   onNodes(pod, nodes, occupancy) {
     const { pods } = pod.view;
+    spend(20 * pod.ports.length);
     return pod.ports.map((port) => {
       const held = pods.nodesOf(pods.withPort(port.port), (other) => holdsPort(pod, other, port, occupancy));
       return { type: 'host-port', lasts: 'load', port, occupancy, nodes: nodes.and(held) };

@@ -11,6 +11,7 @@ import type { NodeSet } from '../../cluster/node-set.js';
 import { NODES, PODS } from '../../cluster/resources.js';
 import { countDomains } from '../../cluster/select.js';
 import { postingsOf } from '../../cluster/taints.js';
+import { spend } from '../../util/steps.js';
 import type { Filter } from '../filter.js';
 import { knownValues, type NewNode, onNewNode } from '../new-node.js';
 import { type Cause, labelColumn } from '../obstacle.js';
@@ -86,6 +87,7 @@ function eligibleNodes(pod: IncomingPod, { honorsAffinity, honorsTaints }: Sprea
 export function spreadsOf(pod: IncomingPod, { counted, withoutOwn }: Occupancy): Spread[] {
   const occupancy = { counted, withoutOwn: withoutOwn || pod.perNode };
   const { spread } = pod.workload.template;
+  spend(50 * spread.length);
   // A daemon's pod has an affinity for its one node, which is then the only domain.
   return pod.memo(spread, occupancy, () =>
     spread
