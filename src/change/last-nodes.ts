@@ -11,7 +11,7 @@ import type { ClusterView } from '../cluster/view.js';
 import type { Workload } from '../kinds/workload.js';
 import type { PlacementRules } from '../policy/rules.js';
 import { selectorsOf } from '../schedule/intent.js';
-import { lateAdditions } from '../schedule/pod-admission.js';
+import { lateSelectors } from '../schedule/pod-admission.js';
 import { sumBy } from '../util/collections.js';
 
 /** The workloads that select on the same label keys. */
@@ -39,7 +39,7 @@ function allSelectors(workload: Workload, view: ClusterView, rules: PlacementRul
   const { nodeName, nodeSelector, required } = selectorsOf(template);
   return {
     nodeName: kind.ignoresNodeName ? undefined : nodeName,
-    nodeSelector: [...nodeSelector, ...lateAdditions(workload, view, rules).nodeSelector, ...nodeFilter],
+    nodeSelector: [...nodeSelector, ...lateSelectors(workload, view, rules).nodeSelector, ...nodeFilter],
     required,
   };
 }

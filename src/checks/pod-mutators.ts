@@ -16,7 +16,7 @@ import type { ClusterView } from '../cluster/view.js';
 import { CRON_JOB, JOB } from '../kinds/replicated.js';
 import { describeWorkload, type Workload, workloadKey } from '../kinds/workload.js';
 import type { PlacementRules } from '../policy/rules.js';
-import { lateAdditions } from '../schedule/pod-admission.js';
+import { lateTolerations } from '../schedule/pod-admission.js';
 import { MultiMap } from '../util/collections.js';
 import { spend } from '../util/steps.js';
 import { matchesAny } from '../util/text.js';
@@ -98,7 +98,7 @@ const SHOWS: Record<PodEffect, Test> = {
     );
     if (added.length === 0) return false;
     // A daemon's pods get these too, though too late to help it.
-    const late = lateAdditions({ ...workload, kind: { ...kind, shape: 'replicated' } }, view, rules);
+    const late = lateTolerations({ ...workload, kind: { ...kind, shape: 'replicated' } }, view, rules);
     return added.some((each) => !late.tolerations.some((known) => subsumes(known, each)));
   },
   resources({ requests, containers = [] }, { template: { resources } }) {
@@ -173,13 +173,20 @@ const EVIDENCE = {
   resources: { find: podsShowing('resources'), text: 'requests less than its template' },
 };
 
-const hasRunningPod = (mutator: Mutator, view: ClusterView, rules: PlacementRules): boolean =>
-  runningPods(view, rules).some(({ sets }) => sets.some(({ spec }) => isCalled(mutator, spec, view)));
+/** Those of the mutators that were called for no running pod. It takes one pass, since reading a pod costs more than testing it. */
+function untriedOf(mutators: readonly Mutator[], view: ClusterView, rules: PlacementRules): Set<Mutator> {
+  const untried = new Set(mutators);
+  for (const { sets } of untried.size > 0 ? runningPods(view, rules) : [])
+    for (const mutator of untried)
+      if (sets.some(({ spec }) => isCalled(mutator, spec, view))) untried.delete(mutator);
+  return untried;
+}
 
 /** Why the mutator may have the effect. One that is not known is judged by the running pods that it was called for. */
 function whySuspect(
   mutator: Mutator,
   effect: PodEffect,
+  untried: ReadonlySet<Mutator>,
   view: ClusterView,
   rules: PlacementRules,
 ): string | undefined {
@@ -187,7 +194,7 @@ function whySuspect(
   if (effects) return effects.includes(effect) ? (project ?? `it mentions ${effect}`) : undefined;
   const unseen = view.unseen(PODS);
   if (unseen && !view.holds(PODS)) return describeUnseen(PODS, unseen);
-  if (!hasRunningPod(mutator, view, rules)) return 'no running pod shows what it does';
+  if (untried.has(mutator)) return 'no running pod shows what it does';
   const known = mutatorsOf(view, rules).filter((other) => other.effects?.includes(effect));
   const { find, text } = EVIDENCE[effect];
   const found = find(view, rules).find(
@@ -206,10 +213,12 @@ export function suspectsOf(
   const pod = workload && { namespace: workload.namespace, labels: workload.template.labels };
   // From 1.37, the requests of an injected sidecar take the place of a pod-level limit.
   const anyLowers = effect === 'resources' && workload && requestsItsLimit(workload.template.resources);
-  return mutatorsOf(view, rules).flatMap((mutator) => {
-    if (pod && !isCalled(mutator, pod, view)) return [];
+  const called = mutatorsOf(view, rules).filter((mutator) => !pod || isCalled(mutator, pod, view));
+  const unknown = called.filter(({ effects }) => !effects);
+  const untried = untriedOf(unknown, view, rules);
+  return called.flatMap((mutator) => {
     const why =
-      whySuspect(mutator, effect, view, rules) ??
+      whySuspect(mutator, effect, untried, view, rules) ??
       (anyLowers ? 'it may add a container with requests' : undefined);
     return why ? { type: mutator.type, name: mutator.name, why } : [];
   });

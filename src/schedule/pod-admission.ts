@@ -10,7 +10,7 @@ import type { ClusterView } from '../cluster/view.js';
 import type { Workload } from '../kinds/workload.js';
 import { matchesWorkload } from '../policy/matcher.js';
 import type { PlacementRules } from '../policy/rules.js';
-import { MultiMap, sortBy } from '../util/collections.js';
+import { flatMap, MultiMap, sortBy } from '../util/collections.js';
 
 export interface LateAdditions {
   readonly nodeSelector: readonly Requirement[];
@@ -25,58 +25,72 @@ export interface LateAdditions {
 
 const NONE: readonly never[] = [];
 
-export function lateAdditions(workload: Workload, view: ClusterView, rules: PlacementRules): LateAdditions {
-  const { kind, template } = workload;
-  if (kind.admitted)
-    return {
-      nodeSelector: NONE,
-      tolerations: NONE,
-      afterController: NONE,
-      maybeSelector: NONE,
-      maybeTolerations: NONE,
-    };
-  const namespace = view.namespaces.get(workload.namespace);
-  const runtimeClass = runtimeClassOf(template, view);
+/** The selectors that are added late. It reads no node, so what is derived from it outlasts changes to nodes. */
+export function lateSelectors(
+  workload: Workload,
+  view: ClusterView,
+  rules: PlacementRules,
+): Pick<LateAdditions, 'nodeSelector' | 'afterController' | 'maybeSelector'> {
+  const { kind, template, namespace } = workload;
+  if (kind.admitted) return { nodeSelector: NONE, afterController: NONE, maybeSelector: NONE };
+  const { nodeSelector: annotated = NONE, projectSelector = NONE } = view.namespaces.get(namespace) ?? {};
+  const selects =
+    annotated.length === 0 || projectSelector.length > 0 || isKnownOn('PodNodeSelector', view, rules);
+  const nodeSelector = [
+    ...(selects ? annotated : NONE),
+    ...(runtimeClassOf(template, view)?.nodeSelector ?? NONE),
+    ...flatMap(defaultsFor(workload, rules), (defaults) => defaults.nodeSelector),
+  ];
+  const isDaemon = kind.shape === 'daemon';
+  return {
+    nodeSelector,
+    afterController: isDaemon ? nodeSelector.filter((each) => !projectSelector.includes(each)) : NONE,
+    maybeSelector: selects ? NONE : annotated,
+  };
+}
+
+/** The tolerations that are added late. */
+export function lateTolerations(
+  workload: Workload,
+  view: ClusterView,
+  rules: PlacementRules,
+): Pick<LateAdditions, 'tolerations' | 'maybeTolerations'> {
+  const { kind, template, namespace } = workload;
+  if (kind.admitted) return { tolerations: NONE, maybeTolerations: NONE };
   const implicit = template.hostNetwork
     ? [...kind.implicitTolerations, ...kind.hostNetworkTolerations]
     : kind.implicitTolerations;
-  const { nodeSelector: annotated = NONE, projectSelector = NONE } = namespace ?? {};
-  const selects =
-    annotated.length === 0 || projectSelector.length > 0 || isKnownOn('PodNodeSelector', view, rules);
-  const maybeSelector = selects ? NONE : annotated;
-  const nodeSelector = [...(selects ? annotated : NONE), ...(runtimeClass?.nodeSelector ?? NONE)];
-
   // A daemon's nodes are chosen before any pod exists, so a toleration from pod admission comes too late to help it.
-  if (kind.shape === 'daemon') {
-    const afterController = nodeSelector.filter((each) => !projectSelector.includes(each));
-    return { nodeSelector, tolerations: implicit, afterController, maybeSelector, maybeTolerations: NONE };
-  }
+  if (kind.shape === 'daemon') return { tolerations: implicit, maybeTolerations: NONE };
 
-  const tolerations = implicit.filter(
-    ({ key = '', effect = '', tolerationSeconds }) =>
-      tolerationSeconds === undefined || !template.tolerations.some((own) => addresses(own, key, effect)),
-  );
-  if (namespace) tolerations.push(...namespace.defaultTolerations);
+  const isAdded = ({ key = '', effect = '', tolerationSeconds }: Toleration): boolean =>
+    tolerationSeconds === undefined || !template.tolerations.some((own) => addresses(own, key, effect));
   const forResources = template.extendedResources.map((key) =>
     keyedToleration({ key, effect: 'NoSchedule' }),
   );
   const tolerates = forResources.length === 0 || isKnownOn('ExtendedResourceToleration', view, rules);
-  if (tolerates) tolerations.push(...forResources);
-  tolerations.push(...providerTolerations(workload, view));
-  if (runtimeClass) tolerations.push(...runtimeClass.tolerations);
-  for (const defaults of rules.podDefaults) {
-    if (!matchesWorkload(defaults.match, workload)) continue;
-    nodeSelector.push(...defaults.nodeSelector);
-    tolerations.push(...defaults.tolerations);
-  }
-  return {
-    nodeSelector,
-    tolerations,
-    afterController: NONE,
-    maybeSelector,
-    maybeTolerations: tolerates ? NONE : forResources,
-  };
+  const tolerations = [
+    ...implicit.filter(isAdded),
+    ...(view.namespaces.get(namespace)?.defaultTolerations ?? NONE),
+    ...(tolerates ? forResources : NONE),
+    ...providerTolerations(workload, view),
+    ...(runtimeClassOf(template, view)?.tolerations ?? NONE),
+    ...flatMap(defaultsFor(workload, rules), (defaults) => defaults.tolerations),
+  ];
+  return { tolerations, maybeTolerations: tolerates ? NONE : forResources };
 }
+
+export function lateAdditions(workload: Workload, view: ClusterView, rules: PlacementRules): LateAdditions {
+  const { nodeSelector, afterController, maybeSelector } = lateSelectors(workload, view, rules);
+  const { tolerations, maybeTolerations } = lateTolerations(workload, view, rules);
+  return { nodeSelector, afterController, maybeSelector, tolerations, maybeTolerations };
+}
+
+/** The policy's `podDefaults` that apply. None does to a daemon. */
+const defaultsFor = (workload: Workload, { podDefaults }: PlacementRules) =>
+  workload.kind.shape === 'daemon'
+    ? NONE
+    : podDefaults.filter(({ match }) => matchesWorkload(match, workload));
 
 export function runtimeClassOf(
   { runtimeClassName }: PodTemplate,
