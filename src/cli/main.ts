@@ -32,7 +32,7 @@ Exit status: 0 no errors, 1 error findings, 2 could not run.`,
 addCommands(program);
 watchOutput();
 // V8 would let garbage double the heap before it collects. NODE_OPTIONS does not take this flag.
-setFlagsFromString('--heap-growing-percent=25');
+setFlagsFromString('--heap-growing-percent=15');
 
 try {
   await program.parseAsync(asKubectlReads(process.argv.slice(2), program.commands), { from: 'user' });

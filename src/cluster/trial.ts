@@ -56,7 +56,8 @@ class TrialPods extends Pods {
   /** Those of the copies that the base has no set for. */
   readonly #newSets = new PodSets();
   readonly #byNode = new Map<string, IndexedPod[]>();
-  readonly #byName = new Map<string, IndexedPod | undefined>();
+  /** The pods that have moved, by namespace and name. Undefined for one that has gone. */
+  readonly #moved = new Map<string, Map<string, IndexedPod | undefined>>();
   readonly #promised = new Map<NodeGroup, Promised>();
 
   constructor(
@@ -76,8 +77,8 @@ class TrialPods extends Pods {
   }
 
   get(namespace: string, name: string): IndexedPod | undefined {
-    const key = `${namespace}/${name}`;
-    return this.#byName.has(key) ? this.#byName.get(key) : this.base.get(namespace, name);
+    const moved = this.#moved.get(namespace);
+    return moved?.has(name) ? moved.get(name) : this.base.get(namespace, name);
   }
 
   onNode(name: string): readonly IndexedPod[] {
@@ -107,7 +108,8 @@ class TrialPods extends Pods {
       if (change > 0) pods.push(pod);
       else pods.splice(pods.indexOf(pod), 1);
     }
-    this.#byName.set(`${pod.namespace}/${pod.name}`, change > 0 ? pod : undefined);
+    const moved = this.#moved.get(pod.namespace) ?? new Map<string, IndexedPod | undefined>();
+    this.#moved.set(pod.namespace, moved.set(pod.name, change > 0 ? pod : undefined));
     if (pod.host?.promised) this.#promise(pod.host.promised.group, pod.set, change);
     this.moves.push({ pod, change });
     this.size += change;
