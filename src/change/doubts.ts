@@ -3,7 +3,7 @@ import { CLAIMS, NODES, PODS, VOLUMES } from '../cluster/resources.js';
 import { describeUnseen, whyLacking } from '../cluster/unseen.js';
 import { attachesOnce } from '../schedule/filters/claims.js';
 import { sumBy } from '../util/collections.js';
-import { count } from '../util/text.js';
+import { clause } from '../util/text.js';
 import { BUDGETS } from './budgets.js';
 import type { ChangedCluster } from './change.js';
 import { type Impact, unknownCount } from './impact.js';
@@ -42,14 +42,13 @@ const hasUnseenPods = ({ seen, before, outcomes }: Impact): boolean =>
 /** The doubts, each as a clause. */
 export function doubtsAbout(changed: ChangedCluster, impacts: readonly Impact[]): string[] {
   const { before, emptied, evicting, dead } = changed;
-  const some = (amount: number, noun: string, rest: string) => amount > 0 && `${count(amount, noun)} ${rest}`;
   const workloads = (test: (impact: Impact) => boolean, rest: string) =>
-    some(impacts.filter(test).length, 'workload', rest);
+    clause(impacts.filter(test).length, 'workload', rest)[0];
   const [pods, budgets] = [before.unseen(PODS), before.unseen(BUDGETS)];
   const drains = emptied.some(({ cause }) => cause !== 'removal' && cause !== 'outage');
   return [
-    some(sumBy(impacts, unknownCount), 'pod', 'may or may not come back'),
-    workloads(hasUnseenPods, 'may have pods there that are not in sight') ||
+    ...clause(sumBy(impacts, unknownCount), 'pod', 'may or may not come back'),
+    workloads(hasUnseenPods, 'may have pods there that are not in sight') ??
       (pods && emptied.length + evicting.length > 0 && describeUnseen(PODS, pods)),
     workloads(hasUnseenVolumes, 'may be tied by volumes that are not in sight'),
     workloads(staysAttached, 'cannot start until a ReadWriteOnce volume is detached from a dead node'),

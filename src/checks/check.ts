@@ -28,6 +28,11 @@ export interface Check<Target extends CheckTarget = Subject> {
   readonly summary: string;
   /** The resources that it reads. It only warns while one is stale, and is skipped if it needs nodes and has none. */
   readonly needs: readonly Resource[];
+  /**
+   * What it does on a dump that lacks some nodes, where most checks are skipped. One that `judges` takes each node by
+   * itself. One that `warns` may be wrong there, but its silence would pass a change.
+   */
+  readonly onSomeNodes?: 'judges' | 'warns';
   /** It is a warning, whatever the policy says. */
   readonly neverRejects?: boolean;
   run(target: Target, now: number): Draft | undefined;

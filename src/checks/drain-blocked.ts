@@ -10,6 +10,7 @@ export const drainBlocked: Check<ChangedWorkload> = {
   code: 'drain-blocked',
   summary: 'A disruption budget allows no eviction, so a drain or a roll never finishes',
   needs: [NODES, PODS],
+  onSomeNodes: 'warns',
   run({ impact }) {
     const { workload, blocked, outcomes, stranded, seen, before, changed } = impact;
     const first = blocked.find(({ node }) => node !== undefined) ?? blocked[0];

@@ -207,6 +207,7 @@ export const notRunning: WorkloadCheck = {
   code: 'not-running',
   summary: 'A pod has stayed unscheduled or uncreated',
   needs: [NODES, PODS],
+  onSomeNodes: 'judges',
   run(subject, now) {
     const { workload, view, placement } = subject;
     // Only the stored object has pods to look at, so this never runs at admission.

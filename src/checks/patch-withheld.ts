@@ -12,7 +12,8 @@ import type { Subject } from '../roles/subject.js';
 import { exclusionsOf, nodesWithTaints } from '../schedule/withheld.js';
 import { firstLines, listSome } from '../util/text.js';
 import { byLabel, exclude, hurtsOthers, reachedBefore, starvesPool } from '../withhold/exclusions.js';
-import { applyResetsAffinity, harmsOf, openingOf } from '../withhold/harm.js';
+import { applyResetsAffinity, harmsOf } from '../withhold/harm.js';
+import { openingOf } from '../withhold/opening.js';
 import {
   beyond,
   blockedTargets,
@@ -130,10 +131,9 @@ function forExclusions(subject: Subject): Draft | undefined {
 /** The finding for an agent that lacks its whole patch, because the nodes that it would harm cannot be left out. */
 function forWholePatch(subject: Subject): Draft | undefined {
   const opening = openingOf(subject);
-  if (!opening) return undefined;
-  const { blocked, patched, reached, harms } = opening;
-  const { impossible } = exclude(patched, subject, harms, reached);
+  const impossible = opening?.exclusions.impossible;
   if (!impossible) return undefined;
+  const { blocked, harms } = opening;
   return {
     severity: 'warning',
     field: podField(subject.workload, 'tolerations'),

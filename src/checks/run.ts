@@ -20,27 +20,12 @@ export function soften(finding: Finding, reason: string): Finding {
     : finding;
 }
 
-/** The checks that judge each node by itself, and so can run on a dump that lacks some nodes. */
-const NODE_BY_NODE = [
-  'uncovered-nodes',
-  'unfit-nodes',
-  'not-running',
-  'stuck-startup-taint',
-  'unreachable-node',
-];
-
-/** The checks that also run on such a dump, since silence would pass a change. They only warn there. */
-const ABOUT_CHANGES = ['stranded-by-change', 'drain-blocked'];
-
-function lacksNodes(code: Code, view: CheckTarget['view']): boolean {
-  const runsOnSome = (): boolean => NODE_BY_NODE.includes(code) || ABOUT_CHANGES.includes(code);
-  return view.nodes.size === 0 || (view.unseen(NODES) === 'partial' && !runsOnSome());
-}
-
 function runCheck<T extends CheckTarget>(check: Check<T>, target: T, now: number): Finding | undefined {
   const { policy, view } = target;
   const setting = policy.checks[check.code];
-  if (setting === 'off' || (check.needs.includes(NODES) && lacksNodes(check.code, view))) return undefined;
+  const isPartial = view.unseen(NODES) === 'partial';
+  const lacksNodes = view.nodes.size === 0 || (isPartial && !check.onSomeNodes);
+  if (setting === 'off' || (lacksNodes && check.needs.includes(NODES))) return undefined;
   const draft = check.run(target, now);
   if (!draft) return undefined;
   const { field, message, fix, severity, doubt } = draft;
@@ -54,7 +39,7 @@ function runCheck<T extends CheckTarget>(check: Check<T>, target: T, now: number
     fix,
   };
   if (doubt) return { ...finding, severity: 'warning', evidence: [...evidence, `not certain: ${doubt}`] };
-  if (view.unseen(NODES) === 'partial' && ABOUT_CHANGES.includes(check.code))
+  if (isPartial && check.onSomeNodes === 'warns')
     return soften(finding, `not certain: ${describeUnseen(NODES, 'partial')}`);
   const stale = check.needs.find((resource) => view.isStale(resource));
   return stale ? soften(finding, `not certain: ${describeUnseen(stale, 'stale')}`) : finding;

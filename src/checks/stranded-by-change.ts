@@ -328,6 +328,7 @@ export const strandedByChange: Check<ChangedWorkload> = {
   code: 'stranded-by-change',
   summary: 'A change to nodes or node groups takes away nodes that a workload needs',
   needs: [NODES, PODS],
+  onSomeNodes: 'warns',
   run({ impact, atAdmission }) {
     if (impact.before.perNode) return daemonDraft(impact);
     if (impact.isBare) return bareDraft(impact);

@@ -28,6 +28,7 @@ export const stuckStartupTaint: Check<TaintedNode> = {
   code: 'stuck-startup-taint',
   summary: 'A node has kept a startup taint',
   needs: [NODES],
+  onSomeNodes: 'judges',
   run(tainted, now) {
     const { node, taint, view, policy } = tainted;
     if (factsOf(view, policy).classOf(taint.key) !== 'startup') return undefined;

@@ -17,8 +17,8 @@ import type { NewNode } from '../schedule/new-node.js';
 import { reachableTargets } from '../schedule/placement.js';
 import { exclusionsOf, nodesWithTaints, withheldNodes } from '../schedule/withheld.js';
 import { count } from '../util/text.js';
-import { exclude, hurtsOthers } from '../withhold/exclusions.js';
-import { openingOf } from '../withhold/harm.js';
+import { hurtsOthers } from '../withhold/exclusions.js';
+import { openingOf } from '../withhold/opening.js';
 import { renewalAdvice, reopened } from '../withhold/reach.js';
 import { doubtOf } from './certainty.js';
 import type { Draft, WorkloadCheck } from './check.js';
@@ -65,7 +65,7 @@ function makeRoomFirst(subject: Subject): string {
 function isLeftOut(subject: Subject, missed: NodeSet, lacks: readonly NewNode[]): boolean {
   const opening = openingOf(subject);
   if (!opening?.harms.some(hurtsOthers)) return false;
-  const { withheld } = exclude(opening.patched, subject, opening.harms, opening.reached);
+  const { withheld } = opening.exclusions;
   const tolerations = withheld.map(exactToleration);
   return (
     missed.minus([nodesWithTaints(subject.view.nodes, withheld)]).isEmpty &&
@@ -147,6 +147,7 @@ export const uncoveredNodes: WorkloadCheck = {
   code: 'uncovered-nodes',
   summary: 'Taints keep a daemon off nodes that it selects',
   needs: [NODES],
+  onSomeNodes: 'judges',
   shape: 'daemon',
   run(subject) {
     // The nodes that the patch withholds have a finding of their own.

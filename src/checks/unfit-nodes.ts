@@ -22,6 +22,7 @@ export const unfitNodes: WorkloadCheck = {
   code: 'unfit-nodes',
   summary: 'A daemon lands on nodes where it cannot work',
   needs: [NODES],
+  onSomeNodes: 'judges',
   shape: 'daemon',
   run({ workload, view, placement }) {
     const crossed = fencesOn(placement, placement.viable);

@@ -14,6 +14,7 @@ export const unreachableNode: Check<TaintedNode> = {
   code: 'unreachable-node',
   summary: 'A node has stopped answering, so its agents are missing',
   needs: [NODES],
+  onSomeNodes: 'judges',
   neverRejects: true,
   run({ node, taint, view }, now) {
     if (taint.key !== UNREACHABLE || view.hypothetical) return undefined;

@@ -1,6 +1,6 @@
 // What a group's next node has before any replica comes: its size, and the daemons that get a pod there.
 import type { Requirement } from '../api/kubernetes.js';
-import { isExtended, NO_RESOURCES, type Resources } from '../api/quantity.js';
+import { isExtended } from '../api/quantity.js';
 import { Values } from '../api/requirements.js';
 import {
   ACCELERATORS,
@@ -15,7 +15,7 @@ import { isOfMachines, largestOf, nodesOf, sizeOf } from '../cluster/groups/memb
 import { type NodeGroup, sizeByLabels } from '../cluster/groups/node-group.js';
 import { type Workload, workloadKey } from '../kinds/workload.js';
 import { sortBy, sumBy } from '../util/collections.js';
-import { interner, memoized } from '../util/intern.js';
+import { memoized } from '../util/intern.js';
 import { editDistance } from '../util/text.js';
 import { selectorRule } from './filters/selectors.js';
 import { taintRule } from './filters/taints.js';
@@ -33,9 +33,7 @@ export const storedDaemons = derived(({ workloads }): readonly Workload[] =>
 );
 
 /** The most that one node of a group offers of each resource. It is empty where that is not known. */
-export const groupSizes = derived(({ nodes }) =>
-  memoized((group: NodeGroup): Resources => sizeOf(group, nodes) ?? NO_RESOURCES),
-);
+export const groupSizes = derived(({ nodes }) => memoized((group: NodeGroup) => sizeOf(group, nodes)));
 
 const daemonsByGroup = derived((view, rules) => {
   const daemons = storedDaemons(view, rules).map(
@@ -72,20 +70,8 @@ export function meantBy(resource: string): string | undefined {
   );
 }
 
-/** The most of a resource that any node has. */
-const largestNodes = derived(({ nodes }) => {
-  const known = interner<number>(100);
-  return (resource: string): number =>
-    known(resource, () =>
-      nodes.all
-        .unordered()
-        .reduce((most, { allocatable }) => Math.max(most, allocatable?.get(resource) ?? 0), 0),
-    );
-});
-
-const memberSizes = derived(({ nodes }) =>
-  memoized((group: NodeGroup) => largestOf(nodesOf(group, nodes)) ?? NO_RESOURCES),
-);
+const largestNode = derived(({ nodes }) => largestOf(nodes.all));
+const memberSizes = derived(({ nodes }) => memoized((group: NodeGroup) => largestOf(nodesOf(group, nodes))));
 
 /** The most of a resource that an existing node of the group has. */
 const mostOnMembers = ({ view, facts }: IncomingPod, group: NodeGroup, resource: string): number =>
@@ -133,7 +119,7 @@ function mostOffered(
   const amount = requests.get(resource) ?? 0;
   const meant = meantBy(resource);
   const sold = meant ? 0 : (LARGEST_MACHINE.get(whole) ?? Infinity);
-  const seen = amount > sold && largestNodes(view.real, facts.rules)(resource) > sold;
+  const seen = amount > sold && (largestNode(view.real, facts.rules).get(resource) ?? 0) > sold;
   return amount > sold && !seen ? { offered: sold, by: 'market', meant } : { offered: Infinity };
 }
 

@@ -136,6 +136,14 @@ export type Obstacle = Cause & { readonly nodes: NodeSet };
 export type GroupObstacle = Cause & { readonly group: NodeGroup; readonly concern?: Concern };
 export type TaintObstacle = Obstacle & TaintCause & { readonly column: Column };
 
+/** The cause for something that no filter can judge. On a group it is `unsure`. */
+export const unknownCause = (what: string, unsure?: true): Cause => ({
+  type: 'unknown',
+  lasts: 'durable',
+  unsure,
+  what,
+});
+
 /** Those of one type. */
 export function ofType<T extends Cause, K extends Cause['type']>(
   type: K,

@@ -21,6 +21,10 @@ export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
+/** `2 pods would stay down` as a list of one, which is empty for an amount of zero. */
+export const clause = (amount: number, noun: string, rest: string): string[] =>
+  amount > 0 ? [`${count(amount, noun)} ${rest}`] : [];
+
 export function formatDuration(ms: number): string {
   const minutes = Math.floor(ms / 60_000);
   if (minutes < 120) return `${minutes} minutes`;

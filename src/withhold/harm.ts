@@ -1,6 +1,5 @@
 // What would go wrong on the nodes that a patch opens, and for whom that matters.
 import { NOTHING } from '../additions/additions.js';
-import { BLANKET } from '../api/tolerations.js';
 import { CLOUD_NODE_MANAGER, CNI, KUBE_PROXY, MULTUS } from '../catalogue/components.js';
 import { insists } from '../roles/blanket.js';
 import { isAwaitedHere, isCloudController } from '../roles/roles.js';
@@ -8,7 +7,7 @@ import type { Subject } from '../roles/subject.js';
 import { wrongArchitectures } from './architecture.js';
 import { betweenNodes } from './between-nodes.js';
 import { crowding } from './crowding.js';
-import { beyond, blockedTargets, type Harm, isNowhere, type Reach, reachOf } from './reach.js';
+import { beyond, type Harm, isNowhere, type Reach, reachOf } from './reach.js';
 
 const ESSENTIAL = [CNI, MULTUS, KUBE_PROXY, CLOUD_NODE_MANAGER];
 
@@ -43,13 +42,3 @@ export function harmsOf(patched: Subject, reached: Reach, stored: Subject | unde
   ].filter(({ nodes, group, label }) => group ?? label ?? !nodes.isEmpty);
   return [...harms, ...standing].sort((a, b) => Number(a.effect === 'idle') - Number(b.effect === 'idle'));
 }
-
-/** What tolerating every taint would do on the targets that durable taints keep the workload off. Undefined if there are none. */
-export const openingOf = (subject: Subject) =>
-  subject.placement.memo(harmsOf, undefined, () => {
-    const blocked = blockedTargets(subject);
-    if (isNowhere(blocked)) return undefined;
-    const patched = subject.with({ ...NOTHING, tolerations: [BLANKET] });
-    const reached = beyond(reachOf(patched), blocked);
-    return { blocked, patched, reached, harms: harmsOf(patched, reached, subject) };
-  });

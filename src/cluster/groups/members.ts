@@ -1,6 +1,6 @@
 // The nodes that a group has already, and what they show of those to come.
 import type { Node } from '../../api/node.js';
-import type { Resources } from '../../api/quantity.js';
+import { NO_RESOURCES, type Resources } from '../../api/quantity.js';
 import { raiseResources } from '../../api/resources.js';
 import { INSTANCE_TYPE_LABEL, PLATFORM_LABELS } from '../../catalogue/labels.js';
 import { sumBy } from '../../util/collections.js';
@@ -52,29 +52,30 @@ function samplesOf(group: NodeGroup, index: NodeIndex): NodeSet {
   return samples.some(({ isEmpty }) => isEmpty) ? index.none : index.none.or(samples);
 }
 
-/** The most that any of the nodes has of each resource. Undefined if there are none, or one does not say. */
-export function largestOf(nodes: NodeSet): Resources | undefined {
-  const largest = new Map<string, number>();
-  for (const allocatable of new Set(nodes.unordered().map((node) => node.allocatable))) {
-    if (!allocatable) return undefined;
-    raiseResources(largest, allocatable);
-  }
-  return largest.size > 0 ? largest : undefined;
+/** The most that any of the nodes reports of each resource. */
+export function largestOf(nodes: NodeSet): Resources {
+  const sizes = new Set(nodes.unordered().map(({ allocatable = NO_RESOURCES }) => allocatable));
+  return [...sizes].reduce(raiseResources, new Map<string, number>());
 }
 
 /** The last size found for each group, and what from. Most changes to nodes leave it as it is. */
-const lastSizes = memoized<NodeIndex, WeakMap<NodeGroup, { from: unknown; size?: Resources }>>(
+const lastSizes = memoized<NodeIndex, WeakMap<NodeGroup, { from: unknown; size: Resources }>>(
   () => new WeakMap(),
 );
 
-/** The most that one of its nodes offers of each resource. Undefined where that is not known. */
-export function sizeOf(group: NodeGroup, index: NodeIndex): Resources | undefined {
+/** The most that one of its nodes offers of each resource. It is empty where that is not known. */
+export function sizeOf(group: NodeGroup, index: NodeIndex): Resources {
   if (group.allocatable) return group.allocatable;
   const samples = samplesOf(group, index);
   const from = [index.sizeRevision, ...samples.words];
   const known = lastSizes(index);
-  if (!isEqual(known.get(group)?.from, from)) known.set(group, { from, size: largestOf(samples) });
-  return known.get(group)?.size;
+  const last = known.get(group);
+  if (last && isEqual(last.from, from)) return last.size;
+  const size = samples.unordered().every(({ allocatable }) => allocatable)
+    ? largestOf(samples)
+    : NO_RESOURCES;
+  known.set(group, { from, size });
+  return size;
 }
 
 /** How much of a resource counts against the group's limits. Without a report, its nodes give a lower bound. */

@@ -5,7 +5,7 @@ import { downCount, type Impact, isEmptying, isUnknown, strandedCount } from '..
 import { isError } from '../../checks/finding.js';
 import type { ImpactReview } from '../../review/change-impacts.js';
 import { sumBy } from '../../util/collections.js';
-import { count, printable } from '../../util/text.js';
+import { clause, count, printable } from '../../util/text.js';
 import type { Style } from '../style.js';
 
 /** From best to worst. */
@@ -15,10 +15,6 @@ export interface Answer {
   readonly answer: (typeof ANSWERS)[number];
   readonly summary: string;
 }
-
-/** The clause for an amount, unless that is zero. */
-const clause = (amount: number, noun: string, rest: string): string[] =>
-  amount > 0 ? [`${count(amount, noun)} ${rest}`] : [];
 
 /** Whether its pods leave their nodes in good order, and it is only unknown where they go. */
 const isOnlyInDoubt = ({ stranded, outcomes, preempted }: Impact): boolean =>

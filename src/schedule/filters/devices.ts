@@ -8,7 +8,7 @@ import { describeUnseen } from '../../cluster/unseen.js';
 import { groupBy } from '../../util/collections.js';
 import { count } from '../../util/text.js';
 import type { Filter } from '../filter.js';
-import type { Cause, Obstacle } from '../obstacle.js';
+import { type Obstacle, unknownCause } from '../obstacle.js';
 import { EMPTY } from '../occupancy.js';
 import type { IncomingPod } from '../pod.js';
 import {
@@ -37,8 +37,6 @@ const wantsDevices = ({ workload, view, requests }: IncomingPod, node?: Node): b
 
 const seesDevices = ({ view }: IncomingPod): boolean => DEVICE_RESOURCES.every((each) => view.holds(each));
 
-const unknown = (what: string): Cause => ({ type: 'unknown', lasts: 'durable', what });
-
 export const deviceFilter: Filter = {
   concern: 'room',
   needs: [NODES, PODS, ...DEVICE_RESOURCES],
@@ -65,7 +63,7 @@ export const deviceFilter: Filter = {
   onGroup: (pod, { group }) =>
     pod.perNode || nodesOf(group, pod.view.real.nodes).find((node) => !wantsDevices(pod, node))
       ? []
-      : [{ ...unknown('which devices a new node would have'), unsure: true }],
+      : [unknownCause('which devices a new node would have', true)],
   takes: (pod) =>
     pod.workload.template.deviceClaims.length > 0
       ? new Allocator(pod, EMPTY).ownRequestsOn().map(describeRequest)
@@ -163,7 +161,7 @@ export const deviceDoubtFilter: Filter = {
       asked.nodes().map((node) => [node, everywhere ?? doubtAboutNode(pod, allocator, node)]),
     );
     return groupBy(doubts.values(), (what) => what).flatMap(([what]) =>
-      what ? { ...unknown(what), nodes: asked.filter((node) => doubts.get(node) === what) } : [],
+      what ? { ...unknownCause(what), nodes: asked.filter((node) => doubts.get(node) === what) } : [],
     );
   },
   onGroup: () => [],

@@ -3,7 +3,7 @@ import { NODES, PODS } from '../../cluster/resources.js';
 import { isCounted } from '../../cluster/room.js';
 import type { Filter } from '../filter.js';
 import { leftOf, mayLack, offerOf } from '../group-size.js';
-import type { Cause, Obstacle } from '../obstacle.js';
+import { type Cause, type Obstacle, unknownCause } from '../obstacle.js';
 import { isPredecessor, type Occupancy } from '../occupancy.js';
 import type { IncomingPod } from '../pod.js';
 import { classServing, leavesToClass } from './allocator.js';
@@ -63,14 +63,7 @@ export const resourceFilter: Filter = {
     [...pod.requests].flatMap(([resource, amount]): Cause[] => {
       const offer = amount > 0 ? offerOf(pod, node, resource) : undefined;
       if (amount > 0 && !offer && !pod.perNode && mayLack(pod, node, resource))
-        return [
-          {
-            type: 'unknown',
-            lasts: 'durable',
-            unsure: true,
-            what: `whether a new node would have ${resource}`,
-          },
-        ];
+        return [unknownCause(`whether a new node would have ${resource}`, true)];
       return offer && amount > leftOf(offer) ? [{ ...offer, lasts: 'durable' }] : [];
     }),
   capacity(pod, occupancy) {
