@@ -40,13 +40,16 @@ export class Document {
   }
 }
 
+/** Copying a longer document, such as a dump's one list, would only raise the peak of memory. */
+const LONGEST_COPIED = 2 ** 20;
+
 /** The value of one document. Throws the parser's own errors. */
 export function parseText(text: string, syntax: Document['syntax'], budget = budgetFor(text)): unknown {
   if (syntax === 'json') return JSON.parse(text);
-  const value = load(text, KUBECTL_YAML);
-  if (value === undefined) return value;
-  // What JSON.parse builds takes half the memory, which matters since every manifest is held.
-  return JSON.parse(JSON.stringify(needsExpanding(text) ? expand(value, budget) : value));
+  const loaded = load(text, KUBECTL_YAML);
+  const value = needsExpanding(text) ? expand(loaded, budget) : loaded;
+  // Every manifest is held, and a copy made by JSON.parse takes half the memory.
+  return value && text.length <= LONGEST_COPIED ? JSON.parse(JSON.stringify(value)) : value;
 }
 
 /** Where the next value may begin. Files joined by `cat` bring their byte-order marks along. */
