@@ -14,7 +14,7 @@ import { ClusterView } from '../cluster/view.js';
 import { describeWorkload, workloadKey } from '../kinds/workload.js';
 import type { PlacementRules } from '../policy/rules.js';
 import type { NewNode } from '../schedule/new-node.js';
-import { type Placement, placementOf } from '../schedule/placement.js';
+import { isTargetGroup, type Placement, placementOf } from '../schedule/placement.js';
 import { autoscalerDeadlock } from './autoscaler.js';
 import {
   type Deadlock,
@@ -100,12 +100,14 @@ function deadlockInGroups(
     if (startup.length === 0) continue;
     const durable = ({ taints }: NewNode): Taint[] =>
       taints.map(({ taint }) => taint).filter((taint) => !startup.includes(taint));
-    const present = daemons.filter(({ pod: { targetGroups } }) =>
-      targetGroups.some((each) => each.group === group && durable(each).length === 0),
-    );
+    const closed = durable(access);
+    if (closed.length === 0 && !nodesOf(group, view.nodes).isEmpty) continue;
+    const present = daemons.filter((daemon) => {
+      const node = daemon.pod.onGroup(group);
+      return isTargetGroup(node) && durable(node).length === 0;
+    });
     const where = `on a new node of ${describeGroup(group)}`;
 
-    const closed = durable(access);
     if (closed.length > 0) {
       // Another edition of the component may serve this group.
       const alone = components.filter(
@@ -121,7 +123,6 @@ function deadlockInGroups(
       return { workload, steps, chain: [], fix: { workload, tolerations: missing } };
     }
 
-    if (!nodesOf(group, view.nodes).isEmpty) continue;
     const alone = oneNodeOf(group);
     const nodes = alone.nodes.all;
     const own = { ...starter, viable: nodes };

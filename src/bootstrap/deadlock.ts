@@ -35,9 +35,13 @@ export interface Deadlock {
   readonly doubt?: string;
 }
 
+const stuckPods = (starter: Starter, vertices: readonly Vertex[]): Vertex[] =>
+  vertices.filter(({ actor, round }) => actor === starter && round === undefined);
+
 function chainOf(starter: Starter, vertices: readonly Vertex[]): Link[] | undefined {
-  const stuck = vertices.filter(({ actor, round }) => actor === starter && round === undefined);
-  const chains = stuck.map(cycleThrough).filter((chain) => chain !== undefined);
+  const chains = stuckPods(starter, vertices)
+    .map(cycleThrough)
+    .filter((chain) => chain !== undefined);
   return chains.sort((a, b) => a.length - b.length)[0];
 }
 
@@ -49,7 +53,7 @@ function isFreedBy(
 ): boolean {
   const changed = { ...starter, ...change };
   const all = starters.map((each) => (each === starter ? changed : each));
-  return !chainOf(changed, play(all, taints, groups));
+  return !stuckPods(changed, play(all, taints, groups)).some(cycleThrough);
 }
 
 /** The fewest tolerations that take the starter off every cycle. Undefined if none do. */
@@ -64,10 +68,14 @@ function tolerationsToUnblock(
     .filter((taint) => isBlocked(starter, taint) && taint.nodes.intersects(starter.viable))
     .map(({ taint, entry }) => keyedToleration({ key: taint.key, effect: entry.effect && taint.effect }));
   if (!works(needed)) return undefined;
-  for (const toleration of [...needed]) {
-    const fewer = needed.filter((each) => each !== toleration);
+  // Each try is a whole replay, and few are needed as a rule, so they are dropped by halves.
+  const tryWithout = (some: readonly Toleration[]): void => {
+    const fewer = needed.filter((each) => !some.includes(each));
     if (works(fewer)) needed = fewer;
-  }
+    else if (some.length > 1)
+      [some.slice(0, some.length >> 1), some.slice(some.length >> 1)].forEach(tryWithout);
+  };
+  tryWithout(needed);
   return needed;
 }
 

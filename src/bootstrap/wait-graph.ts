@@ -15,6 +15,8 @@ import { isPattern, startupTaintsOf } from '../cluster/startup.js';
 import type { ClusterView } from '../cluster/view.js';
 import type { Workload } from '../kinds/workload.js';
 import { groupBy } from '../util/collections.js';
+import { interner } from '../util/intern.js';
+import { spend } from '../util/steps.js';
 
 /** A startup taint, and the nodes that would start with it. */
 export interface ColdTaint {
@@ -156,6 +158,19 @@ function partition(all: NodeSet, sets: readonly NodeSet[]): NodeSet[] {
   return groups;
 }
 
+/** Finds those of the pods that are one of some components. Every row asks the same, so the answers are kept. */
+function providersAmong(
+  pods: readonly (readonly [Starter, Vertex])[],
+): (names: readonly string[]) => Vertex[] {
+  const known = interner<Vertex[]>(100);
+  return (names) =>
+    known(names.join(), () =>
+      pods
+        .filter(([{ components }]) => names.some((name) => components.includes(name)))
+        .map(([, pod]) => pod),
+    );
+}
+
 /** The vertices of the graph, each with the round in which it happens. */
 export function play(
   starters: readonly Starter[],
@@ -168,6 +183,7 @@ export function play(
     waits: [],
     round: undefined,
   });
+  spend(5 * groups.length * (starters.length + taints.length));
   const rows = groups.map((nodes) => ({
     pods: starters
       .filter(({ viable }) => viable.intersects(nodes))
@@ -176,14 +192,12 @@ export function play(
       .filter((taint) => taint.nodes.intersects(nodes))
       .map((taint) => [taint, vertex(taint, nodes)] as const),
   }));
-  const clusterWide = rows.flatMap(({ pods }) => pods.filter(([starter]) => !isPerNode(starter)));
+  const clusterWide = providersAmong(rows.flatMap(({ pods }) => pods.filter(([each]) => !isPerNode(each))));
 
   for (const row of rows) {
-    const reachable = [...row.pods.filter(([starter]) => isPerNode(starter)), ...clusterWide];
-    const providers = (names: readonly string[]): Vertex[] =>
-      reachable
-        .filter(([{ components }]) => names.some((name) => components.includes(name)))
-        .map(([, pod]) => pod);
+    spend(row.pods.length * (50 + 10 * row.taints.length));
+    const local = providersAmong(row.pods.filter(([starter]) => isPerNode(starter)));
+    const providers = (names: readonly string[]): Vertex[] => local(names).concat(clusterWide(names));
     // What is absent may be outside the cluster, or yet to be installed, so it counts as started.
     const wait = (waiter: Vertex, reason: WaitReason, anyOf: Vertex[]): void => {
       if (anyOf.length > 0) waiter.waits.push({ reason, anyOf });
@@ -217,6 +231,7 @@ export function play(
 }
 
 export function isMet({ anyOf }: Wait): boolean {
+  spend(1 + anyOf.length / 4);
   return anyOf.some(({ round }) => round !== undefined);
 }
 
@@ -232,10 +247,10 @@ export function cycleThrough(start: Vertex): Link[] | undefined {
   const paths = new Map<Vertex, Link[]>([[start, []]]);
   for (const [from, path] of paths) {
     for (const { reason, anyOf } of from.waits.filter((wait) => !isMet(wait))) {
+      spend(2 * anyOf.length);
       for (const to of anyOf) {
-        const longer = [...path, { from, reason, to }];
-        if (to === start) return longer;
-        if (!paths.has(to)) paths.set(to, longer);
+        if (to === start) return [...path, { from, reason, to }];
+        if (!paths.has(to)) paths.set(to, [...path, { from, reason, to }]);
       }
     }
   }
