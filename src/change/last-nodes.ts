@@ -8,10 +8,8 @@ import type { NodeIndex } from '../cluster/node-index.js';
 import type { Members, NodeSet } from '../cluster/node-set.js';
 import { selectNodes } from '../cluster/select.js';
 import type { ClusterView } from '../cluster/view.js';
-import type { Workload } from '../kinds/workload.js';
 import type { PlacementRules } from '../policy/rules.js';
-import { selectorsOf } from '../schedule/intent.js';
-import { lateSelectors } from '../schedule/pod-admission.js';
+import { allSelectors } from '../schedule/pod-admission.js';
 import { sumBy } from '../util/collections.js';
 
 /** The workloads that select on the same label keys. */
@@ -31,17 +29,6 @@ interface Buckets {
   readonly buckets: Map<string, Bucket>;
   /** The bucket of each workload, by `workloadKey`. */
   readonly bucketOf: Map<string, Bucket>;
-}
-
-/** A workload's selectors, with those of its controller and of pod admission. It reads no node, so the buckets outlast changes to nodes. */
-function allSelectors(workload: Workload, view: ClusterView, rules: PlacementRules): Selectors {
-  const { template, kind, nodeFilter = [] } = workload;
-  const { nodeName, nodeSelector, required } = selectorsOf(template);
-  return {
-    nodeName: kind.ignoresNodeName ? undefined : nodeName,
-    nodeSelector: [...nodeSelector, ...lateSelectors(workload, view, rules).nodeSelector, ...nodeFilter],
-    required,
-  };
 }
 
 function shapeOf({ nodeName, nodeSelector, required = [] }: Selectors): Omit<Bucket, 'members'> {
@@ -141,10 +128,18 @@ export function* dependingOn(
 /** How many nodes are tried for each workload. A few are far quicker to try than the workload is to place. */
 const SAMPLES = 8;
 
-/** The keys of the workloads that are not sure to have one of these nodes. Most select a node that has no taint. */
-export function* unsureOf(nodes: NodeSet, view: ClusterView, rules: PlacementRules): Generator<string> {
+/**
+ * The keys of the workloads whose selectors pass the test, and that are not sure to have one of these nodes. Most
+ * select a node that has no taint.
+ */
+export function* unsureOf(
+  nodes: NodeSet,
+  view: ClusterView,
+  rules: PlacementRules,
+  test: (selectors: Selectors) => boolean,
+): Generator<string> {
   const samples = nodes.minus(Array.from(view.nodes.taints(), ({ all }) => all)).nodes(SAMPLES);
   for (const { byName, members } of bucketsOf(view, rules).buckets.values())
     for (const [key, selectors] of members)
-      if (byName || !samples.some((node) => maySelect(selectors, node))) yield key;
+      if ((byName || !samples.some((node) => maySelect(selectors, node))) && test(selectors)) yield key;
 }

@@ -1,6 +1,7 @@
 // The guard: warnings on a change to one Node or one node group. It never rejects.
 import { findResource } from '../api/kubernetes.js';
 import { type Node, readNode } from '../api/node.js';
+import type { Selectors } from '../api/selectors.js';
 import { analyse, type Analysis } from '../change/analyse.js';
 import { type Change, type NodeChange, placesAlike } from '../change/change.js';
 import { dependingOn, unsureOf } from '../change/last-nodes.js';
@@ -10,9 +11,11 @@ import { findingWarning, warning } from '../checks/messages.js';
 import { strandedByChange } from '../checks/stranded-by-change.js';
 import { GROUP_RESOURCES, readGroups } from '../cluster/groups/all.js';
 import { NODES, PODS } from '../cluster/resources.js';
+import { matchSelectors } from '../cluster/select.js';
 import type { ClusterView } from '../cluster/view.js';
 import { type Workload, workloadKey } from '../kinds/workload.js';
 import type { Policy } from '../policy/policy.js';
+import { matchGroup } from '../schedule/filters/selectors.js';
 import { storedDaemons } from '../schedule/group-size.js';
 import { placementOf } from '../schedule/placement.js';
 import { MalformedError, TooLargeError } from '../util/errors.js';
@@ -75,7 +78,13 @@ function aboutGroups(
   const change = changeOfGroups(readGroups(oldObject) ?? [], given, view);
   if (change.groups.length === 0) return undefined;
   const others = view.nodes.all.minus(change.groups.map(({ members }) => members));
-  const confined = [...unsureOf(others, view, policy)]
+  const selectsAny = (selectors: Selectors): boolean =>
+    change.groups.some(
+      ({ before, members }) =>
+        matchSelectors(view.nodes, selectors).intersects(members) ||
+        (before !== undefined && matchGroup(before, selectors, view) !== 'no'),
+    );
+  const confined = [...unsureOf(others, view, policy, selectsAny)]
     .flatMap((key) => view.workloads.get(key) ?? [])
     .filter((workload) => !placementOf(workload, view, policy).placed.intersects(others));
   return { change, workloads: [...storedDaemons(view, policy), ...confined] };
@@ -130,7 +139,8 @@ function judge(ask: () => Question | undefined, view: ClusterView, policy: Polic
     return conclude(analyse(change, view, policy, { workloads, withoutPods }), now, skipped);
   };
   const whole = bounded(() => attempt(false));
-  const verdict = whole instanceof TooLargeError ? bounded(() => attempt(true), MOST_STEPS / 3) : whole;
+  const verdict =
+    whole instanceof TooLargeError && question ? bounded(() => attempt(true), MOST_STEPS / 3) : whole;
   if (!(verdict instanceof TooLargeError)) return verdict;
   return { ...UNTOUCHED, outcome: 'skipped', warnings: [skippedWarning('this change')] };
 }

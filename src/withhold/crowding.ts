@@ -157,7 +157,7 @@ const roughSizes = derived((view, rules) =>
 );
 
 /** The stored replicated workloads that may need a tainted pool, as their pods may tolerate a taint, by rough size. */
-const tolerantWorkloads = derived((view, rules) => {
+export const tolerantWorkloads = derived((view, rules) => {
   const isTolerant = ({ kind, deleting, namespace, template }: Workload): boolean =>
     kind.shape === 'replicated' &&
     !deleting &&
@@ -257,14 +257,6 @@ function fillingUp(pod: Placement, nodes: NodeSet): Placement[] {
     .map((workload) => placementOf(workload, view, facts.rules))
     .filter((other) => !other.perNode || other.preempts <= pod.priority);
 }
-
-/** The stored workloads that may need a tainted pool, and have no node at present. */
-export const awaitingPools = derived((view, rules) =>
-  tolerantWorkloads(view, rules)
-    .bySize.flatMap(({ workloads }) => workloads.filter(({ replicas }) => replicas !== 0))
-    .map((workload) => placementOf(workload, view, rules))
-    .filter(({ viable }) => viable.isEmpty),
-);
 
 /** The pools on whose next node a stored workload would no longer fit, with nowhere else to go. */
 function starved(pod: Placement, opened: Reach): Harm[] {

@@ -291,11 +291,18 @@ t.test(
       const { object } = cluster([...pools(), pg]).write(manifest);
       const updated = (objects: any[]) => recordOf(cluster(objects).write(bumped(object), object).object);
       t.strictSame(updated([...others, pg]), recordOf(object));
-      t.strictSame(
-        [updated(others).required, updated(others).withheld],
-        [[], undefined],
-        'the pool has gone',
-      );
+      for (const [why, more] of Object.entries({
+        'the pool has gone': [],
+        'a workload waits for another pool': [
+          deployment('ml', { nodeSelector: { pool: 'gpu' }, tolerations: [exists('gpu')] }),
+        ],
+        'a workload that could use the pool has other nodes': [
+          deployment('web', { tolerations: [exists('dedicated')] }),
+        ],
+      })) {
+        const { required, withheld } = updated([...others, ...more]);
+        t.strictSame([required, withheld], [[], undefined], why);
+      }
     }
   },
 );
