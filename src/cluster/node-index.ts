@@ -3,7 +3,7 @@ import { blockingTaints, isReady, makerOf, type Node } from '../api/node.js';
 import { isEqual } from '../util/json.js';
 import { spend } from '../util/steps.js';
 import { type Members, NodeSet, type NodeTable, positionOf, setBit, type Words } from './node-set.js';
-import { type Column, Columns, Posting } from './posting.js';
+import { type Column, columnId, Columns, Posting } from './posting.js';
 import { shareNode } from './sharing.js';
 
 /** The cluster's nodes, indexed by label and by taint and updated in place. */
@@ -109,6 +109,10 @@ export class NodeIndex {
   /** One column for each key and effect that can keep a pod off a node. */
   taints(): Iterable<Column> {
     return this.#taints.byId.values();
+  }
+
+  taint(key: string, effect: string): Column | undefined {
+    return this.#taints.byId.get(columnId(key, effect));
   }
 
   madeBy(kind: string, name: string): Members {

@@ -99,6 +99,8 @@ export class Column {
   }
 }
 
+export const columnId = (key: string, effect?: string): string => (effect ? `${key}:${effect}` : key);
+
 /** Columns by key, and for taints by effect too. A copy of `base` shares its columns until it changes them. */
 export class Columns {
   readonly byId: Map<string, Column>;
@@ -108,7 +110,7 @@ export class Columns {
   }
 
   write(action: 'add' | 'delete', slot: number, key: string, value: string, effect?: string): void {
-    const id = effect ? `${key}:${effect}` : key;
+    const id = columnId(key, effect);
     let column = this.byId.get(id);
     if (!column || column === this.base?.byId.get(id))
       this.byId.set(id, (column = new Column(key, effect, column)));

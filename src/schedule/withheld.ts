@@ -36,11 +36,7 @@ export function exclusionsOf({
 export function nodesWithTaints(index: NodeIndex, taints: readonly Taint[]): NodeSet {
   if (taints.length === 0) return index.none;
   return index.none.or(
-    [...index.taints()].flatMap(({ key, effect, byValue }) =>
-      taints.flatMap((taint) =>
-        taint.key === key && taint.effect === effect ? (byValue.get(taint.value ?? '') ?? []) : [],
-      ),
-    ),
+    taints.flatMap(({ key, effect, value = '' }) => index.taint(key, effect)?.byValue.get(value) ?? []),
   );
 }
 

@@ -1,5 +1,6 @@
 // How a patch keeps a pod off the nodes where it would do harm: by a `NotIn`, or by leaving out a taint.
 import { foundIn, NOTHING } from '../additions/additions.js';
+import { MOST_TOLERATIONS } from '../additions/record.js';
 import type { Requirement, Taint } from '../api/kubernetes.js';
 import { blockingTaints } from '../api/node.js';
 import { toleratesTaint } from '../api/tolerations.js';
@@ -13,6 +14,7 @@ import { selectNodes, setOf } from '../cluster/select.js';
 import type { Subject } from '../roles/subject.js';
 import { isExclusion, nodesWithTaints } from '../schedule/withheld.js';
 import { groupBy, includes } from '../util/collections.js';
+import { spend } from '../util/steps.js';
 import { count } from '../util/text.js';
 import { applyResetsAffinity, harmsOf } from './harm.js';
 import { either, type Harm, type Reach, reaches, reachOf } from './reach.js';
@@ -136,6 +138,8 @@ function byTaint(kept: Subject, harms: readonly Harm[]): Taint[] {
     ...nodes.map(blockingTaints),
     ...harms.map(({ group, taint }) => group?.taints ?? (taint ? [taint] : [])),
   ]) {
+    if (chosen.length > MOST_TOLERATIONS) break;
+    spend(20 + 3 * chosen.length);
     const usable = taints.filter(isUsable).map(asRecorded);
     if (usable.some((taint) => includes(chosen, taint))) continue;
     chosen.push(...usable.sort((a, b) => cost(a) - cost(b)).slice(0, 1));
@@ -159,6 +163,8 @@ export function exclude(patched: Subject, kept: Subject, harms: readonly Harm[],
   /** Leaves out the taints of some harms, and closes the rest by node affinity. */
   const leavingOut = (some: readonly Harm[]): Exclusions => {
     const withheld = byTaint(kept, some);
+    if (withheld.length > MOST_TOLERATIONS)
+      return { ...NONE, impossible: `it would have to leave out more than ${MOST_TOLERATIONS} taints` };
     const left = open.nodes.minus([nodesWithTaints(index, withheld)]);
     const rest = harms
       .filter(({ group }) => !group || open.groups.includes(group))

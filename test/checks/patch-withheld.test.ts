@@ -143,6 +143,18 @@ t.test('where the nodes cannot be named, the whole patch waits', async (t) => {
   }
 });
 
+t.test('where too many taints would have to be left out, the whole patch waits', async (t) => {
+  const full = (amount: number) =>
+    Array.from({ length: amount }, (_, index) => [
+      sized(`edge-${index}`, 1000, {}, [`edge=${index}:NoSchedule`]),
+      bound(`till-${index}`, `edge-${index}`, requesting(800)),
+    ]).flat();
+  const world = cluster([sized('worker', 8000), ...full(201)]);
+  const { allowed, patch, findings } = world.write(hungry(500, CRITICAL));
+  t.same([allowed, patch], [true, []]);
+  t.match(findings.find(({ code }) => code === 'patch-withheld')?.message, /leave out more than 200 taints/);
+});
+
 t.test('without a current view of pods', async (t) => {
   const stale = cluster([...edge(), bound('web', 'worker', requesting(100))]);
   stale.view.setUnseen(PODS, 'stale');
