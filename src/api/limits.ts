@@ -14,6 +14,7 @@ const LIMITS = {
   'spread constraints': 20,
   'resource names': 1000,
   claims: 1000,
+  labels: 10_000,
 } as const;
 
 /** Says that an amount is past its limit. Undefined if it is not. */

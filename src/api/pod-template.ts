@@ -93,7 +93,9 @@ export function readPodTemplate(template: JsonObject): PodTemplate {
   const resources = readPodResources(spec, containers, initContainers);
   const ports = readHostPorts(containers, initContainers, hostNetwork);
   const dnsPolicy = readString(spec.dnsPolicy, 'spec.dnsPolicy') ?? 'ClusterFirst';
-  const labels = readLabels(readObject(template.metadata, 'metadata').labels, 'metadata.labels');
+  const metadata = readObject(template.metadata, 'metadata');
+  enforceLimit('labels', Object.keys(readObject(metadata.labels, 'metadata.labels')).length);
+  const labels = readLabels(metadata.labels, 'metadata.labels');
   const pod: PodTemplate = {
     labels,
     nodeName: readString(spec.nodeName, 'spec.nodeName'),

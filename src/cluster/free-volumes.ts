@@ -2,7 +2,7 @@
 import { matchesLabels } from '../api/requirements.js';
 import type { ClaimSpec, Volume } from '../api/volume.js';
 import type { PlacementRules } from '../policy/rules.js';
-import { groupBy, MultiMap } from '../util/collections.js';
+import { flatMap, groupBy, MultiMap } from '../util/collections.js';
 import { interner, sequenceInterner } from '../util/intern.js';
 import { spend } from '../util/steps.js';
 import { derived } from './derived.js';
@@ -10,10 +10,16 @@ import type { Members, NodeSet } from './node-set.js';
 import { matchTerms } from './select.js';
 import type { ClusterView } from './view.js';
 
-/** The free volumes that suit a claim, smallest first. Claims that ask alike get the very same object. */
+/** The free volumes that suit a claim. Claims that ask alike get the very same object. */
 export interface FreeVolumes {
   readonly volumes: ReadonlySet<Volume>;
   /** The nodes that reach any of them. */
+  readonly nodes: NodeSet;
+}
+
+/** Some volumes, and the nodes that reach them all. */
+interface Reached {
+  readonly volumes: readonly Volume[];
   readonly nodes: NodeSet;
 }
 
@@ -35,29 +41,32 @@ const unbound = derived(({ volumes }) => {
   return { reserved, open };
 });
 
-const areasOf = derived((view, rules): readonly Area[] => {
-  const alike = groupBy(unbound(view, rules).open, ({ nodeAffinity }) => JSON.stringify(nodeAffinity));
-  const reached = new MultiMap<number, number>();
-  for (const [position, [{ nodeAffinity }]] of alike.entries())
-    matchTerms(view.nodes, nodeAffinity).some((slot) => {
-      reached.add(slot, position);
-      return false;
-    });
-  return groupBy(reached.keys(), (slot) => reached.get(slot).join()).map((slots) => ({
-    words: undefined,
-    slots,
-    volumes: reached
-      .get(slots[0])
-      .flatMap((position) => alike[position] ?? [])
-      .sort(bySize),
-  }));
-});
-
 const answersOf = derived((view, rules) => ({
-  areas: areasOf(view, rules),
+  /** The free volumes that have the same node affinity, with the nodes that it matches. */
+  alike: groupBy(unbound(view, rules).open, ({ nodeAffinity }) => JSON.stringify(nodeAffinity)).map(
+    (volumes) => ({
+      volumes,
+      nodes: matchTerms(view.nodes, volumes[0].nodeAffinity),
+    }),
+  ),
   byClaim: interner<FreeVolumes>(100),
   byClaims: sequenceInterner<NodeSet[]>(1000),
 }));
+
+/** Divides the nodes by which of these volumes they reach. Volumes that no claim wants would only split them further. */
+function areasOf(wanted: readonly Reached[]): Area[] {
+  const bySlot = new MultiMap<number, number>();
+  for (const [position, { nodes }] of wanted.entries())
+    nodes.some((slot) => {
+      bySlot.add(slot, position);
+      return false;
+    });
+  return groupBy(bySlot.keys(), (slot) => bySlot.get(slot).join()).map((slots) => {
+    const volumes = flatMap(bySlot.get(slots[0]), (position) => wanted[position]?.volumes ?? []);
+    spend(10 * (slots.length + volumes.length));
+    return { words: undefined, slots, volumes: volumes.sort(bySize) };
+  });
+}
 
 /** The volumes that the claim could bind to. One that is reserved for it rules the others out. */
 export function freeVolumes(
@@ -75,9 +84,9 @@ export function freeVolumes(
     const nodes = view.nodes.none.or(own.map(({ nodeAffinity }) => matchTerms(view.nodes, nodeAffinity)));
     return { volumes: new Set(own), nodes };
   }
-  const { areas, byClaim } = answersOf(view, rules);
+  const { alike, byClaim } = answersOf(view, rules);
   return byClaim(JSON.stringify([storageClassName, size, volumeMode, accessModes, selector]), () => {
-    spend(8 * open.length);
+    spend(14 * open.length);
     const volumes = new Set(
       open.filter(
         (volume) =>
@@ -86,10 +95,8 @@ export function freeVolumes(
           matchesLabels(selector, volume.labels),
       ),
     );
-    return {
-      volumes,
-      nodes: view.nodes.none.or(areas.filter((area) => area.volumes.some((each) => volumes.has(each)))),
-    };
+    const reached = alike.filter((some) => some.volumes.some((each) => volumes.has(each)));
+    return { volumes, nodes: view.nodes.none.or(reached.map(({ nodes }) => nodes)) };
   });
 }
 
@@ -99,10 +106,16 @@ export function shareOut(
   view: ClusterView,
   rules: PlacementRules,
 ): NodeSet[] {
-  const { areas, byClaims } = answersOf(view, rules);
+  const { alike, byClaims } = answersOf(view, rules);
   return byClaims(claims, () => {
+    const distinct = [...new Set(claims)];
+    const wanted = alike.flatMap(({ volumes, nodes }) => {
+      spend(volumes.length * distinct.length);
+      const suited = volumes.filter((volume) => distinct.some((claim) => claim.volumes.has(volume)));
+      return suited.length > 0 ? { volumes: suited, nodes } : [];
+    });
     const short = claims.map((): Area[] => []);
-    for (const area of areas) {
+    for (const area of areasOf(wanted)) {
       spend(claims.length * area.volumes.length);
       const left = [...area.volumes];
       for (const [position, { volumes }] of claims.entries()) {

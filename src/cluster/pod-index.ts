@@ -105,9 +105,10 @@ interface StoredHost {
 }
 
 /** A hash by which equal specs are found. Their text as a key would take more memory than they do. */
-function hashOf({ namespace, owner, labels }: PodSpec): number {
+function hashOf({ namespace, owner, labels, nodeSelector, requests }: PodSpec): number {
   let hash = 0;
-  for (const text of [namespace, owner?.name ?? '', ...labels.values()])
+  for (const amount of requests.values()) hash = (hash + (amount % 0x3fffffff)) | 0;
+  for (const text of [namespace, owner?.name ?? '', ...labels.values(), ...nodeSelector.values()])
     for (let index = 0; index < text.length; index++)
       hash = (Math.imul(hash, 31) + text.charCodeAt(index)) | 0;
   return hash >> 1;

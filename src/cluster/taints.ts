@@ -2,6 +2,7 @@
 import { blockingTaints, type Node } from '../api/node.js';
 import type { TaintClass } from '../catalogue/taints.js';
 import { flatMap, groupBy } from '../util/collections.js';
+import { spend } from '../util/steps.js';
 import type { NodeIndex } from './node-index.js';
 import type { Members, NodeSet } from './node-set.js';
 import { Column } from './posting.js';
@@ -62,6 +63,7 @@ export class TaintBundles {
           (taint) => (taint.effect === effect && !keys.has(taint.key) && byKey.get(taint.key)) || [],
         );
       const apart = [...keys].flatMap((key) => byKey.get(key) ?? []);
+      spend(200 * (1 + apart.length));
       const emptied = this.index.none.or(postingsOf(apart)).filter((node) => membersOn(node).length === 0);
       const postings = [nodes.minus([emptied])];
       taints.push(...apart, { ...first, column: new Column('', effect), postings, membersOn });

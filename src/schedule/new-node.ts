@@ -86,6 +86,7 @@ function isAbroad({ key, listed }: Values, index: NodeIndex): boolean {
 
 /** The match for a label that the group says nothing about, going by its provider and its present nodes. */
 function matchUnnamed(group: NodeGroup, wanted: Values, index: NodeIndex): Match {
+  spend(30);
   const provided = isProviderLabel(group, wanted.key);
   const karpenter = group.scaledBy === 'karpenter';
   const members = nodesOf(group, index);
@@ -138,14 +139,15 @@ export function knownValues(group: NodeGroup, key: string, index: NodeIndex): re
 
 /** Whether a node of the group can meet the requirements. */
 export function matchLabels(group: NodeGroup, { byKey }: Requirements, index: NodeIndex): LabelMatch {
-  let worst = MATCHED;
+  let worst: { match: Match; unmet: Requirement[] } | undefined;
   for (const wanted of byKey) {
     const match = matchKey(group, wanted, index);
-    if (match === 'yes' || rank(match) > rank(worst.match)) continue;
+    if (match === 'yes' || (worst && rank(match) > rank(worst.match))) continue;
     const unmet = match === 'on-request' ? [] : wanted.written;
-    worst = { match, unmet: match === worst.match ? [...worst.unmet, ...unmet] : unmet };
+    if (match === worst?.match) worst.unmet.push(...unmet);
+    else worst = { match, unmet: [...unmet] };
   }
-  return worst;
+  return worst ?? MATCHED;
 }
 
 const NONE: readonly never[] = [];

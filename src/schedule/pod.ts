@@ -59,6 +59,7 @@ export function sourceOf(
 /** The claims of one pod of a workload. `ordinal` counts a StatefulSet's pods from 0. */
 export function claimsOf({ name, template, claimTemplates }: Workload, ordinal: number): PodClaim[] {
   const { specs = [], firstOrdinal = 0, replaced } = claimTemplates ?? {};
+  spend(5 * specs.length);
   return [
     ...template.claims
       .filter((claim) => !replaced?.includes(claim))

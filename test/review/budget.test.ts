@@ -7,10 +7,12 @@ import {
   codes,
   deployment,
   edit,
+  exists,
   expression,
   gpus,
   kubeadm,
   podOf,
+  taint,
   terms,
 } from '../helpers/core.js';
 
@@ -66,5 +68,38 @@ t.test('the guard says what it skipped, and still names a workload that loses it
     length: 2,
     0: /^\[stranded-by-change\] Deployment default\/web /,
     1: /^\[too-large\] Foothold did not judge where the pods on these nodes would go/,
+  });
+});
+
+t.test('the guard judges a pool, however many workloads are pinned to other tainted pools', async (t) => {
+  const pools = range(50, (index) => nodePool(`p${index}`, { taints: [taint(`team-${index}:NoSchedule`)] }));
+  const members = range(50, (index) =>
+    sized(`n${index}`, 4, { pool: `p${index}`, 'karpenter.sh/nodepool': `p${index}` }, [
+      `team-${index}:NoSchedule`,
+    ]),
+  );
+  const pinnedTo = (pool: number) => ({
+    nodeSelector: { pool: `p${pool}` },
+    tolerations: [exists(`team-${pool}`)],
+  });
+  const others = range(10_000, (index) => deployment(`other-${index}`, pinnedTo(1 + (index % 49))));
+  t.match(guarded([...pools, ...members, ...others, ...app('web', ['n0'], pinnedTo(0))], pools[0]), {
+    length: 1,
+    0: /^\[stranded-by-change\] Deployment default\/web /,
+  });
+});
+
+t.test('a template with too many labels is admitted unjudged', async (t) => {
+  const { write } = cluster([...kubeadm(), ...gpus()]);
+  const labelled = (amount: number) =>
+    edit(agent(), (copy) => {
+      copy.spec.template.metadata = {
+        labels: Object.fromEntries(range(amount, (index) => [`l${index}`, ''])),
+      };
+    });
+  t.ok(write(labelled(10_000)).patch.length > 0);
+  t.match(write(labelled(10_001)), {
+    patch: { length: 0 },
+    warnings: [/10001 labels, and the limit is 10000/],
   });
 });

@@ -11,6 +11,7 @@ export const namedLabelsOf = derived((view, rules): NodeIndex => {
   for (const group of groupsOf(view, rules))
     for (const { key } of group.requirements)
       for (const value of namedValues(group, key) ?? [])
-        index.set({ ...blank, name: `${key}=${value}`, labels: new Map([[key, value]]) });
+        if (!index.get(`${key}=${value}`))
+          index.set({ ...blank, name: `${key}=${value}`, labels: new Map([[key, value]]) });
   return index;
 });

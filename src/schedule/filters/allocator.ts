@@ -43,11 +43,13 @@ export const offersOf = derived(({ deviceSlices, deviceTaintRules }) => {
     const newest = Math.max(...slices.map(({ generation }) => generation));
     const current = slices.filter(({ generation }) => generation === newest);
     const whole = current.every(({ sliceCount }) => sliceCount === current.length);
-    for (const device of current.flatMap(({ devices }) => devices)) {
-      const added = rules.filter(
-        ({ driver = device.driver, pool = device.pool, device: name = device.name }) =>
-          device.id === `${driver}/${pool}/${name}`,
-      );
+    const devices = current.flatMap((slice) => slice.devices);
+    const [first] = devices;
+    const ofPool = rules.filter(
+      ({ driver = first?.driver, pool = first?.pool }) => driver === first?.driver && pool === first?.pool,
+    );
+    for (const device of devices) {
+      const added = ofPool.filter(({ device: name = device.name }) => name === device.name);
       const taints = [device, ...added].flatMap((each) => each.taints);
       const doubt = whole ? doubtAbout(device) : 'a pool of devices that is only partly published';
       offers.add(device.nodeName, { device, taints, doubt });

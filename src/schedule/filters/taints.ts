@@ -14,6 +14,7 @@ import type { NodeSet } from '../../cluster/node-set.js';
 import type { Posting } from '../../cluster/posting.js';
 import { waitsOn } from '../../cluster/startup.js';
 import { type ClusterTaint, nodesWith, unbundled } from '../../cluster/taints.js';
+import { spend } from '../../util/steps.js';
 import type { Rule } from '../filter.js';
 import { type Cause, freeOf, type Obstacle, type TaintObstacle } from '../obstacle.js';
 import type { IncomingPod } from '../pod.js';
@@ -33,10 +34,12 @@ export function isLasting({ workload, source }: IncomingPod, lasts: TaintClass, 
 export function untoleratedTaints(pod: IncomingPod): ClusterTaint[] {
   const { tolerations, late, namespace, skipsScheduler, facts } = pod;
   // A namespace's whitelist goes by each taint's key and value, so no taints are alike to it.
-  const restricted = (namespace?.tolerationsWhitelist.length ?? 0) > 0;
+  const whitelisted = namespace?.tolerationsWhitelist.length ?? 0;
+  const restricted = whitelisted > 0;
   const taints = restricted
     ? facts.taints
     : facts.taintBundles.apartFor([...tolerations, ...late.maybeTolerations]);
+  spend(taints.length * (6 + tolerations.length + 2 * whitelisted));
   const found: ClusterTaint[] = [];
   for (const taint of taints) {
     const { key, effect } = taint.column;
@@ -74,6 +77,10 @@ function byValue(
   namespace: Namespace | undefined,
 ): ClusterTaint[] {
   const { key, effect } = taint.column;
+  spend(
+    taint.column.byValue.size *
+      (5 + (tolerations.length + (namespace?.tolerationsWhitelist.length ?? 0)) / 4),
+  );
   const open: Posting[] = [];
   const forbidden: Posting[] = [];
   for (const [value, posting] of taint.column.byValue) {
