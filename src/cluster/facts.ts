@@ -4,7 +4,7 @@ import type { Fence } from '../catalogue/fences.js';
 import { CONTROL_PLANE_LABELS, ETCD_LABEL, WORKER_LABEL } from '../catalogue/labels.js';
 import type { TaintClass } from '../catalogue/taints.js';
 import type { PlacementRules } from '../policy/rules.js';
-import { matchesGlob } from '../util/text.js';
+import { matchesAny } from '../util/text.js';
 import { derived } from './derived.js';
 import { groupsOf } from './groups/groups-of.js';
 import { namedValues, type NodeGroup } from './groups/node-group.js';
@@ -23,6 +23,8 @@ export interface ClusterFence {
 
 /** What holds for the nodes whichever workload is in question. Each part is worked out on first use. */
 export class ClusterFacts {
+  /** The keys that no patch may tolerate: the policy's patterns, and those that the provider reserves. */
+  readonly protectedTaints: readonly string[];
   readonly #index: NodeIndex;
   readonly #groups: readonly NodeGroup[];
   readonly #poolStartupKeys: ReadonlySet<string>;
@@ -38,6 +40,8 @@ export class ClusterFacts {
     readonly rules: PlacementRules,
   ) {
     this.#index = view.nodes;
+    const reserved = view.nodes.label(AKS_AUTOMATIC.nodeLabel) ? AKS_AUTOMATIC.reservedTaints : [];
+    this.protectedTaints = [...rules.protectedTaints, ...reserved];
     this.#groups = groupsOf(view, rules);
     this.#poolStartupKeys = new Set(this.#groups.flatMap((pool) => pool.startupTaints.map(({ key }) => key)));
   }
@@ -47,16 +51,8 @@ export class ClusterFacts {
     return known === 'durable' && this.#poolStartupKeys.has(key) ? 'startup' : known;
   }
 
-  /** The keys that no patch may tolerate: the policy's patterns, and those that the provider reserves. */
-  get protectedTaints(): readonly string[] {
-    const { protectedTaints } = this.rules;
-    return this.#index.label(AKS_AUTOMATIC.nodeLabel)
-      ? [...protectedTaints, ...AKS_AUTOMATIC.reservedTaints]
-      : protectedTaints;
-  }
-
   isProtected(key: string): boolean {
-    return this.protectedTaints.some((pattern) => matchesGlob(pattern, key));
+    return matchesAny(this.protectedTaints, key);
   }
 
   /** The taints that keep off a pod which tolerates nothing, by key and effect. */

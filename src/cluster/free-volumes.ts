@@ -15,6 +15,8 @@ export interface FreeVolumes {
   readonly volumes: ReadonlySet<Volume>;
   /** The nodes that reach any of them. */
   readonly nodes: NodeSet;
+  /** They are kept for this claim, so no other competes for them. */
+  readonly reserved?: boolean;
 }
 
 /** Some volumes, and the nodes that reach them all. */
@@ -82,7 +84,7 @@ export function freeVolumes(
   const own = reserved.get(`${namespace}/${name}`).filter(suits);
   if (own.length > 0) {
     const nodes = view.nodes.none.or(own.map(({ nodeAffinity }) => matchTerms(view.nodes, nodeAffinity)));
-    return { volumes: new Set(own), nodes };
+    return { volumes: new Set(own), nodes, reserved: true };
   }
   const { alike, byClaim } = answersOf(view, rules);
   return byClaim(JSON.stringify([storageClassName, size, volumeMode, accessModes, selector]), () => {

@@ -3,7 +3,6 @@ import { type PriorityClass, type RuntimeClass, SYSTEM_PRIORITY_CLASSES } from '
 import type { Requirement, Toleration } from '../api/kubernetes.js';
 import type { PodTemplate } from '../api/pod-template.js';
 import { NO_DEFAULTS, type ResourceRequirements, withFallback } from '../api/resources.js';
-import type { Selectors } from '../api/selectors.js';
 import { addresses, keyedToleration } from '../api/tolerations.js';
 import { isKnownOn, providerTolerations } from '../cluster/admission-plugins.js';
 import { derived } from '../cluster/derived.js';
@@ -12,7 +11,6 @@ import type { Workload } from '../kinds/workload.js';
 import { matchesWorkload } from '../policy/matcher.js';
 import type { PlacementRules } from '../policy/rules.js';
 import { flatMap, MultiMap, sortBy } from '../util/collections.js';
-import { selectorsOf } from './intent.js';
 
 export interface LateAdditions {
   readonly nodeSelector: readonly Requirement[];
@@ -27,8 +25,8 @@ export interface LateAdditions {
 
 const NONE: readonly never[] = [];
 
-/** The selectors that are added late. */
-function lateSelectors(
+/** The selectors that are added late. It reads no node, so what is derived from it outlasts changes to nodes. */
+export function lateSelectors(
   workload: Workload,
   view: ClusterView,
   rules: PlacementRules,
@@ -48,17 +46,6 @@ function lateSelectors(
     nodeSelector,
     afterController: isDaemon ? nodeSelector.filter((each) => !projectSelector.includes(each)) : NONE,
     maybeSelector: selects ? NONE : annotated,
-  };
-}
-
-/** A workload's selectors, with those of its controller and of pod admission. It reads no node, so what is derived from it outlasts changes to nodes. */
-export function allSelectors(workload: Workload, view: ClusterView, rules: PlacementRules): Selectors {
-  const { template, kind, nodeFilter = [] } = workload;
-  const { nodeName, nodeSelector, required } = selectorsOf(template);
-  return {
-    nodeName: kind.ignoresNodeName ? undefined : nodeName,
-    nodeSelector: [...nodeSelector, ...lateSelectors(workload, view, rules).nodeSelector, ...nodeFilter],
-    required,
   };
 }
 

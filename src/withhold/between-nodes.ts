@@ -1,5 +1,6 @@
 // A pool's exclusion is meant to outlast its nodes, and so also the time between one node and the next.
 import type { Taint } from '../api/kubernetes.js';
+import type { Selectors } from '../api/selectors.js';
 import { exactToleration, tolerates, toleratesTaint } from '../api/tolerations.js';
 import { HOSTNAME_LABEL, PLATFORM_LABELS } from '../catalogue/labels.js';
 import { groupsOf } from '../cluster/groups/groups-of.js';
@@ -9,53 +10,74 @@ import type { Workload } from '../kinds/workload.js';
 import type { Subject } from '../roles/subject.js';
 import { matchGroup } from '../schedule/filters/selectors.js';
 import { UNDESCRIBED } from '../schedule/growth.js';
+import { unsureOf } from '../schedule/last-nodes.js';
 import { placementOf } from '../schedule/placement.js';
-import { allSelectors, lateTolerations } from '../schedule/pod-admission.js';
+import { lateTolerations } from '../schedule/pod-admission.js';
 import { exclusionsOf, nodesWithTaints } from '../schedule/withheld.js';
 import { spend } from '../util/steps.js';
-import { tolerantWorkloads } from './crowding.js';
+import { mayNeedPool } from './crowding.js';
 import { type Harm, reaches } from './reach.js';
+
+/** The stored workloads that may be waiting for a tainted pool, of those whose selectors pass the test. */
+function candidates({ view, policy }: Subject, test?: (selectors: Selectors) => boolean): Workload[] {
+  return [...unsureOf(view.nodes.all, view, policy, test)]
+    .flatMap((key) => view.workloads.get(key) ?? [])
+    .filter((other) => other.replicas !== 0 && mayNeedPool(other, view, policy));
+}
+
+/** Placing a workload costs far more than any other test, so this comes last. */
+const hasNoNode = (other: Workload, { view, policy }: Subject): boolean =>
+  placementOf(other, view, policy).viable.isEmpty;
+
+/** The excluded labels that no node or group has, and with which a workload that has no node could get one. */
+function awaitedLabels(stored: Subject): Label[] {
+  const { view, policy } = stored;
+  const everywhere = { nodes: view.nodes.all, groups: groupsOf(view, policy) };
+  return exclusionsOf(stored)
+    .required.filter(({ key }) => key !== HOSTNAME_LABEL && !PLATFORM_LABELS.has(key))
+    .flatMap(({ key, values = [] }) => values.map((value) => ({ key, value })))
+    .filter((label) => !reaches(everywhere, view.nodes, label))
+    .filter(({ key, value }) => {
+      const pool = { ...UNDESCRIBED, requirements: fixedLabels(new Map([[key, value]])) };
+      const suits = (selectors: Selectors): boolean => matchGroup(pool, selectors, view) !== 'no';
+      return candidates(stored, suits).some((other) => hasNoNode(other, stored));
+    });
+}
+
+/** The withheld taints that no node or group has, and that a workload with no node tolerates. */
+function awaitedTaints(stored: Subject): Taint[] {
+  const { view, policy } = stored;
+  const isOnGroup = (taint: Taint): boolean =>
+    groupsOf(view, policy).some(({ taints }) =>
+      taints.some((each) => tolerates(exactToleration(taint), each)),
+    );
+  const gone = exclusionsOf(stored).withheld.filter(
+    (taint) => nodesWithTaints(view.nodes, [taint]).isEmpty && !isOnGroup(taint),
+  );
+  const others = (gone.length > 0 ? candidates(stored) : []).map((workload) => ({
+    workload,
+    tolerations: [...workload.template.tolerations, ...lateTolerations(workload, view, policy).tolerations],
+  }));
+  return gone.filter((taint) => {
+    spend(3 * others.length);
+    return others.some(
+      ({ workload, tolerations }) => toleratesTaint(tolerations, taint) && hasNoNode(workload, stored),
+    );
+  });
+}
 
 /** The stored exclusions of pools that have no node just now. They stay while a workload waits for one, as nothing shows that the next has room. */
 export function betweenNodes(stored: Subject): Harm[] {
-  const { view, policy } = stored;
-  const { required, withheld } = exclusionsOf(stored);
-  const groups = groupsOf(view, policy);
-  const everywhere = { nodes: view.nodes.all, groups };
-  // Placing a workload costs far more than the test does, so it comes last.
-  const isAwaited = (test: (other: Workload) => boolean): boolean =>
-    tolerantWorkloads(view, policy).bySize.some(({ workloads }) =>
-      workloads.some(
-        (other) => other.replicas !== 0 && test(other) && placementOf(other, view, policy).viable.isEmpty,
-      ),
-    );
-  const isLabelAwaited = ({ key, value }: Label): boolean => {
-    const pool = { ...UNDESCRIBED, requirements: fixedLabels(new Map([[key, value]])) };
-    return isAwaited((other) => matchGroup(pool, allSelectors(other, view, policy), view) !== 'no');
-  };
-  const isTaintAwaited = (taint: Taint): boolean =>
-    isAwaited((other) => {
-      spend(20);
-      return [other.template, lateTolerations(other, view, policy)].some(({ tolerations }) =>
-        toleratesTaint(tolerations, taint),
-      );
-    });
-  const labels = required
-    .filter(({ key }) => key !== HOSTNAME_LABEL && !PLATFORM_LABELS.has(key))
-    .flatMap(({ key, values = [] }) => values.map((value) => ({ key, value })))
-    .filter((label) => !reaches(everywhere, view.nodes, label) && isLabelAwaited(label));
-  const isOnGroup = (taint: Taint): boolean =>
-    groups.some((group) => group.taints.some((each) => tolerates(exactToleration(taint), each)));
-  const taints = withheld
-    .filter((taint) => nodesWithTaints(view.nodes, [taint]).isEmpty && !isOnGroup(taint))
-    .filter(isTaintAwaited);
-  const marks = [...labels.map((label) => ({ label })), ...taints.map((taint) => ({ taint }))];
+  const marks = [
+    ...awaitedLabels(stored).map((label) => ({ label })),
+    ...awaitedTaints(stored).map((taint) => ({ taint })),
+  ];
   const describe = (): string => 'a pool that it was kept off has no node at present';
   return marks.map((mark) => ({
     ...mark,
     effect: 'starves',
     lasting: true,
-    nodes: view.nodes.none,
+    nodes: stored.view.nodes.none,
     describe,
   }));
 }

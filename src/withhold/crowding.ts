@@ -14,8 +14,10 @@ import type { IndexedPod } from '../cluster/pod-sets.js';
 import { PODS } from '../cluster/resources.js';
 import { type Counted, isCounted } from '../cluster/room.js';
 import { describeUnseen, type Unseen } from '../cluster/unseen.js';
+import type { ClusterView } from '../cluster/view.js';
 import { DEPLOYMENT } from '../kinds/replicated.js';
 import { blankWorkload, describeWorkload, type Workload } from '../kinds/workload.js';
+import type { PlacementRules } from '../policy/rules.js';
 import { about, filtersFor, obstaclesTo, passing } from '../schedule/filters/all.js';
 import { exclusivesOf, withFilters } from '../schedule/growth.js';
 import { alwaysRequires, selectorsOf } from '../schedule/intent.js';
@@ -156,18 +158,25 @@ const roughSizes = derived((view, rules) =>
   }),
 );
 
-/** The stored replicated workloads that may need a tainted pool, as their pods may tolerate a taint, by rough size. */
-export const tolerantWorkloads = derived((view, rules) => {
-  const isTolerant = ({ kind, deleting, namespace, template }: Workload): boolean =>
+/** Whether a replicated workload may need a tainted pool, as its pods may tolerate a taint. */
+export function mayNeedPool(workload: Workload, view: ClusterView, rules: PlacementRules): boolean {
+  const { kind, deleting, namespace, template } = workload;
+  return (
     kind.shape === 'replicated' &&
     !deleting &&
     (template.tolerations.length > 0 ||
       template.runtimeClassName !== undefined ||
       rules.podDefaults.length > 0 ||
       (view.namespaces.get(namespace)?.defaultTolerations.length ?? 0) > 0 ||
-      template.resources.containers.some(({ limits }) => [...limits.keys()].some(isExtended)));
+      template.resources.containers.some(({ limits }) => [...limits.keys()].some(isExtended)))
+  );
+}
+
+/** The stored workloads that may need a tainted pool, by rough size. */
+const tolerantWorkloads = derived((view, rules) => {
+  const tolerant = [...view.workloads.values()].filter((workload) => mayNeedPool(workload, view, rules));
   const sizeOf = roughSizes(view, rules);
-  const bySize = groupBy([...view.workloads.values()].filter(isTolerant), sizeOf).map((workloads) => ({
+  const bySize = groupBy(tolerant, sizeOf).map((workloads) => ({
     size: sizeOf(workloads[0]),
     workloads,
   }));

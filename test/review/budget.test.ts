@@ -2,7 +2,9 @@
 import t from 'tap';
 import { app, guarded, nodePool, sized } from '../helpers/changes.js';
 import {
+  ADDED,
   agent,
+  annotate,
   cluster,
   codes,
   deployment,
@@ -11,10 +13,13 @@ import {
   expression,
   gpus,
   kubeadm,
+  node,
   podOf,
+  statefulSet,
   taint,
   terms,
 } from '../helpers/core.js';
+import { claim, LOCAL, localVolume } from '../helpers/scheduling.js';
 
 const range = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, at) => make(at));
 const POOLS = range(200, (index) => nodePool(`p${index}`));
@@ -102,4 +107,37 @@ t.test('a template with too many labels is admitted unjudged', async (t) => {
     patch: { length: 0 },
     warnings: [/10001 labels, and the limit is 10000/],
   });
+});
+
+t.test(
+  'the exclusion of a pool that has gone is dropped, however many workloads tolerate taints',
+  async (t) => {
+    const tainted = range(50, (index) => sized(`n${index}`, 4, {}, [`team-${index}:NoSchedule`]));
+    const tolerant = range(10_000, (index) =>
+      deployment(`web-${index}`, { tolerations: [exists('team-0')] }),
+    );
+    const required = [expression('pool', 'NotIn', 'gone')];
+    const tolerations = [{ operator: 'Exists' }];
+    const stored = annotate(agent('agent', { tolerations, ...terms(required) }), {
+      [ADDED]: JSON.stringify({ v: 1, tolerations, required }),
+    });
+    const upgraded = edit(stored, (copy) => (podOf(copy).containers[0].image = 'agent:2'));
+    const { object } = cluster([...kubeadm(), ...tainted, ...tolerant]).write(upgraded, stored);
+    t.match(JSON.parse(object.metadata.annotations[ADDED]), { tolerations, required: { length: 0 } });
+  },
+);
+
+t.test('a StatefulSet with reserved volumes is judged, however many others are free', async (t) => {
+  const free = range(20_000, (index) => localVolume(`free-${index}`, `worker-${1 + (index % 4)}`));
+  const reserved = range(100, (ordinal) =>
+    localVolume(`kept-${ordinal}`, 'worker-1', {
+      claimRef: { namespace: 'default', name: `data-db-${ordinal}` },
+    }),
+  );
+  const volumeClaimTemplates = ['data', 'wal'].map((name) => claim(name, { storageClassName: 'local' }));
+  const database = edit(statefulSet('db'), ({ spec }) =>
+    Object.assign(spec, { replicas: 100, volumeClaimTemplates }),
+  );
+  const hosts = range(4, (index) => node(`worker-${1 + index}`));
+  t.match(cluster([...hosts, LOCAL, ...free, ...reserved]).validate(database), { outcome: 'admitted' });
 });

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { derived } from '../../src/cluster/derived.js';
-import { allSelectors } from '../../src/schedule/pod-admission.js';
+import { lateSelectors } from '../../src/schedule/pod-admission.js';
 import { cluster, deployment, namespace, node } from '../helpers/core.js';
 
 t.test('what is derived from the late selectors outlasts a change to a node', async (t) => {
@@ -8,7 +8,7 @@ t.test('what is derived from the late selectors outlasts a change to a node', as
     namespace('default', { annotations: { 'openshift.io/node-selector': selector } });
   const { view, policy, add } = cluster([node('a'), project('pool=web'), deployment('web')]);
   const selectors = derived((view, rules) =>
-    [...view.workloads.values()].flatMap((workload) => allSelectors(workload, view, rules).nodeSelector),
+    [...view.workloads.values()].flatMap((workload) => lateSelectors(workload, view, rules).nodeSelector),
   );
 
   const first = selectors(view, policy);

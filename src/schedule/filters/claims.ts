@@ -172,7 +172,9 @@ export function claimLimit(pod: IncomingPod, [name, template]: PodClaim): ClaimL
 
 /** The limits, narrowed so that no two claims of a pod have the same free volume. On each node the smallest claim takes the smallest that suits it. */
 export function withoutSharing(limits: ClaimLimit[], { view, facts }: IncomingPod): ClaimLimit[] {
-  const waiting = limits.flatMap((limit) => (limit.supply ? [{ limit, ...limit.supply }] : []));
+  const waiting = limits.flatMap((limit) =>
+    limit.supply && !limit.supply.free.reserved ? [{ limit, ...limit.supply }] : [],
+  );
   if (waiting.length < 2) return limits;
   waiting.sort((a, b) => a.size - b.size);
   const served = shareOut(

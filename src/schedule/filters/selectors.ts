@@ -122,8 +122,7 @@ export const selectorRule: Rule = {
     const { terms, never } = pod.once(termsOf);
     const { match, unmet } = node.require(terms);
     node.match = match;
-    const found: Cause[] = [];
-    for (const requirement of terms.length > 0 ? unmet : never) found.push(unmetOnGroup(match, requirement));
+    const found = (terms.length > 0 ? unmet : never).map((requirement) => unmetOnGroup(match, requirement));
     return match === 'no' && found.length === 0 ? [unmetOnGroup(match)] : found;
   },
 };

@@ -39,7 +39,7 @@ export function untoleratedTaints(pod: IncomingPod): ClusterTaint[] {
   const taints = restricted
     ? facts.taints
     : facts.taintBundles.apartFor([...tolerations, ...late.maybeTolerations]);
-  spend(taints.length * (6 + tolerations.length + 2 * whitelisted));
+  spend(taints.length * (2 + tolerations.length / 2 + 2 * whitelisted));
   const found: ClusterTaint[] = [];
   for (const taint of taints) {
     const { key, effect } = taint.column;

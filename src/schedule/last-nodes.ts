@@ -8,9 +8,12 @@ import type { NodeIndex } from '../cluster/node-index.js';
 import type { Members, NodeSet } from '../cluster/node-set.js';
 import { selectNodes } from '../cluster/select.js';
 import type { ClusterView } from '../cluster/view.js';
+import type { Workload } from '../kinds/workload.js';
 import type { PlacementRules } from '../policy/rules.js';
-import { allSelectors } from '../schedule/pod-admission.js';
 import { sumBy } from '../util/collections.js';
+import { spend } from '../util/steps.js';
+import { selectorsOf } from './intent.js';
+import { lateSelectors } from './pod-admission.js';
 
 /** The workloads that select on the same label keys. */
 interface Bucket {
@@ -29,6 +32,17 @@ interface Buckets {
   readonly buckets: Map<string, Bucket>;
   /** The bucket of each workload, by `workloadKey`. */
   readonly bucketOf: Map<string, Bucket>;
+}
+
+/** A workload's selectors, with those of its controller and of pod admission. */
+function allSelectors(workload: Workload, view: ClusterView, rules: PlacementRules): Selectors {
+  const { template, kind, nodeFilter = [] } = workload;
+  const { nodeName, nodeSelector, required } = selectorsOf(template);
+  return {
+    nodeName: kind.ignoresNodeName ? undefined : nodeName,
+    nodeSelector: [...nodeSelector, ...lateSelectors(workload, view, rules).nodeSelector, ...nodeFilter],
+    required,
+  };
 }
 
 function shapeOf({ nodeName, nodeSelector, required = [] }: Selectors): Omit<Bucket, 'members'> {
@@ -136,9 +150,10 @@ export function* unsureOf(
   nodes: NodeSet,
   view: ClusterView,
   rules: PlacementRules,
-  test: (selectors: Selectors) => boolean,
+  test: (selectors: Selectors) => boolean = () => true,
 ): Generator<string> {
   const samples = nodes.minus(Array.from(view.nodes.taints(), ({ all }) => all)).nodes(SAMPLES);
+  spend(25 * view.workloads.size);
   for (const { byName, members } of bucketsOf(view, rules).buckets.values())
     for (const [key, selectors] of members)
       if ((byName || !samples.some((node) => maySelect(selectors, node))) && test(selectors)) yield key;
