@@ -16,9 +16,10 @@ import {
   writeLines,
   writeReviews,
 } from './tools.js';
-import { admissionReview } from './workloads.js';
+import { admissionReview, admitted } from './workloads.js';
 
 const ROUTES = ['mutate', 'validate'];
+const ORDINARY_REVIEWS = 1600;
 const COLD_SECONDS = 2;
 const WARM_UP_SECONDS = 6;
 
@@ -80,6 +81,10 @@ async function firstSeconds(folder: string, standIn: StandIn, reviews: string) {
 export async function rate(folder: string, standIn: StandIn, roundCount: number): Promise<void> {
   const reviews = writeReviews(folder);
   const nodeChanges = writeNodeChanges(folder, standIn.nodes);
+  const ordinary = writeLines(
+    join(folder, 'ordinary.jsonl'),
+    range(ORDINARY_REVIEWS, (index) => admissionReview(admitted(index), index)),
+  );
   const { foothold, empty } = await firstSeconds(folder, standIn, reviews);
   await load(empty, 'validate', reviews, WARM_UP_SECONDS);
   for (const route of ROUTES) await load(foothold, route, reviews, WARM_UP_SECONDS);
@@ -95,6 +100,11 @@ export async function rate(folder: string, standIn: StandIn, roundCount: number)
       against: 1 + index,
       measure: () => standIn.churning(() => load(foothold, route, reviews)),
     })),
+    {
+      name: '`/mutate` with nothing to patch, against the empty handler',
+      against: 0,
+      measure: () => load(foothold, 'mutate', ordinary),
+    },
     {
       name: 'A change to a Node, against a workload',
       against: 2,

@@ -146,6 +146,10 @@ function build(name: string, index: number, replicas: number, { kind, pod }: Ret
 export const reviewed = (index: number) =>
   withManagedFields(build(`service-${index}`, index, 1 + (index % 7), MIX[index % MIX.length]!(index)));
 
+/** Only those of `reviewed` that are admitted as they are. */
+export const admitted = (index: number) =>
+  reviewed(MIX.length * Math.floor(index / ADMITTED.length) + (index % ADMITTED.length));
+
 /** One Deployment in 50 has no node. */
 export const isBroken = (index: number) => index >= AGENTS && index % 50 === 49;
 
