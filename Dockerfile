@@ -20,7 +20,7 @@ FROM ${BASE_IMAGE}
 ENV NODE_ENV=production
 # Left alone, V8 grows its heap far past what Foothold keeps. With a smaller young generation, requests in flight
 # would outlive it, and bring on a full collection every few seconds.
-ENV NODE_OPTIONS="--max-old-space-size=192 --max-semi-space-size=16"
+ENV NODE_OPTIONS="--max-old-space-size=192 --max-semi-space-size=8"
 # glibc would keep the buffers of a list's pages, and what each of V8's threads has freed.
 ENV MALLOC_MMAP_THRESHOLD_=131072
 ENV MALLOC_ARENA_MAX=1

@@ -18,6 +18,8 @@ export function tuneHeap(): void {
   setFlagsFromString('--no-allocation-site-pretenuring');
   // So little survives a review that waking other threads to copy it costs more than the copying.
   setFlagsFromString('--no-parallel-scavenge');
+  // Node.js 24 collects no young garbage while it marks the old, and a list piles up 40 MiB meanwhile. This is as in 20.
+  setFlagsFromString('--no-separate-gc-phases');
 }
 
 /**

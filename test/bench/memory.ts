@@ -1,6 +1,7 @@
 // The peak memory of `serve` through a relist and under load, and what it does when the Pods do not fit.
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../e2e/harness/index.js';
 import { podsAt, workloadsAt } from './cluster.js';
 import { flood } from './flood.js';
 import { latency } from './latency.js';
@@ -81,8 +82,11 @@ const SMALL_HEAP_MIB = 80;
 export async function overflow(folder: string, { kubeconfig, nodes }: StandIn): Promise<void> {
   const NODE_OPTIONS = `${IMAGE_ENV.NODE_OPTIONS} --max-old-space-size=${SMALL_HEAP_MIB}`;
   const server = await startFoothold(folder, ['--kubeconfig', kubeconfig], { ...IMAGE_ENV, NODE_OPTIONS });
+  await until(`the Pods to overflow ${SMALL_HEAP_MIB} MiB`, async () => droppedPods(server), {
+    daemon: server.daemon,
+    timeoutMs: 90_000,
+  });
   const { rate } = await wrk(`${server.url}/validate`, writeReviews(folder), 2);
-  if (!droppedPods(server)) throw new Error(`The Pods fit in a heap of ${SMALL_HEAP_MIB} MiB; lower it`);
   console.log(
     `\nAt ${whole(nodes)} nodes with a heap of ${SMALL_HEAP_MIB} MiB, Foothold dropped the Pods, said so, and ` +
       `answered ${whole(rate)} reviews a second. Peak memory: ${whole(server.memory('VmHWM'))} MiB.`,

@@ -65,7 +65,7 @@ t.test('control characters in names stay text', async (t) => {
 });
 
 t.test('costly bodies, many at once, under the heap of the image', async (t) => {
-  const env = { NODE_OPTIONS: '--max-old-space-size=192 --max-semi-space-size=16' };
+  const env = { NODE_OPTIONS: '--max-old-space-size=192 --max-semi-space-size=8' };
   const { client, review } = await startServe(t, SAMPLE, { env });
   const stuffed = (filling: string) =>
     JSON.stringify(reviewOf({ ...agent, status: 'X' })).replace('"X"', filling);
