@@ -84,9 +84,9 @@ function aboutGroups(
         matchSelectors(view.nodes, selectors).intersects(members) ||
         (before !== undefined && matchGroup(before, selectors, view) !== 'no'),
     );
-  const confined = [...unsureOf(others, view, policy, selectsAny)]
-    .flatMap((key) => view.workloads.get(key) ?? [])
-    .filter((workload) => !placementOf(workload, view, policy).placed.intersects(others));
+  const confined = unsureOf(others, view, policy, selectsAny).filter(
+    (workload) => !placementOf(workload, view, policy).placed.intersects(others),
+  );
   return { change, workloads: [...storedDaemons(view, policy), ...confined] };
 }
 

@@ -142,19 +142,18 @@ export function* dependingOn(
 /** How many nodes are tried for each workload. A few are far quicker to try than the workload is to place. */
 const SAMPLES = 8;
 
-/**
- * The keys of the workloads whose selectors pass the test, and that are not sure to have one of these nodes. Most
- * select a node that has no taint.
- */
-export function* unsureOf(
+/** The workloads whose selectors pass the test, and that are not sure to have one of these nodes. Most select a node that has no taint. */
+export function unsureOf(
   nodes: NodeSet,
   view: ClusterView,
   rules: PlacementRules,
   test: (selectors: Selectors) => boolean = () => true,
-): Generator<string> {
+): Workload[] {
   const samples = nodes.minus(Array.from(view.nodes.taints(), ({ all }) => all)).nodes(SAMPLES);
   spend(25 * view.workloads.size);
+  const keys: string[] = [];
   for (const { byName, members } of bucketsOf(view, rules).buckets.values())
     for (const [key, selectors] of members)
-      if ((byName || !samples.some((node) => maySelect(selectors, node))) && test(selectors)) yield key;
+      if ((byName || !samples.some((node) => maySelect(selectors, node))) && test(selectors)) keys.push(key);
+  return keys.flatMap((key) => view.workloads.get(key) ?? []);
 }

@@ -20,9 +20,9 @@ import { type Harm, reaches } from './reach.js';
 
 /** The stored workloads that may be waiting for a tainted pool, of those whose selectors pass the test. */
 function candidates({ view, policy }: Subject, test?: (selectors: Selectors) => boolean): Workload[] {
-  return [...unsureOf(view.nodes.all, view, policy, test)]
-    .flatMap((key) => view.workloads.get(key) ?? [])
-    .filter((other) => other.replicas !== 0 && mayNeedPool(other, view, policy));
+  return unsureOf(view.nodes.all, view, policy, test).filter(
+    (other) => other.replicas !== 0 && mayNeedPool(other, view, policy),
+  );
 }
 
 /** Placing a workload costs far more than any other test, so this comes last. */

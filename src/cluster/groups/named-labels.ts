@@ -10,8 +10,9 @@ export const namedLabelsOf = derived((view, rules): NodeIndex => {
   const blank = readNode({ metadata: { name: 'label' } });
   for (const group of groupsOf(view, rules))
     for (const { key } of group.requirements)
-      for (const value of namedValues(group, key) ?? [])
-        if (!index.get(`${key}=${value}`))
-          index.set({ ...blank, name: `${key}=${value}`, labels: new Map([[key, value]]) });
+      for (const value of namedValues(group, key) ?? []) {
+        const name = `${key}=${value}`;
+        if (!index.get(name)) index.set({ ...blank, name, labels: new Map([[key, value]]) });
+      }
   return index;
 });

@@ -37,9 +37,6 @@ export const asking = (cpu, pod) => ({
   containers: [{ name: 'main', image: 'app', resources: { requests: { cpu } } }],
   ...pod,
 });
-export const apart = (terms) => ({ affinity: { podAntiAffinity: { [REQUIRED]: terms } } });
-export const term = (app, topologyKey = HOST) => ({ topologyKey, labelSelector: { matchLabels: { app } } });
-export const spread = (app, key) => ({ ...term(app, key), maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' });
 const specOf = (app, pod, more) => ({ template: { metadata: { labels: { app } }, spec: pod }, ...more });
 export const workload = (kind, name, pod, more) => ({
   apiVersion: 'apps/v1',

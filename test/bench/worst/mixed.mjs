@@ -3,7 +3,6 @@ import {
   add,
   addNode,
   addPool,
-  apart,
   asking,
   creating,
   deleting,
@@ -15,12 +14,14 @@ import {
   range,
   reportAll,
   REQUIRED,
-  spread,
-  term,
   upgrading,
   workload,
   ZONE,
 } from './harness.mjs';
+
+const apart = (terms) => ({ affinity: { podAntiAffinity: { [REQUIRED]: terms } } });
+const term = (app, topologyKey = HOST) => ({ topologyKey, labelSelector: { matchLabels: { app } } });
+const spread = (app, key) => ({ ...term(app, key), maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' });
 
 // Pool 0 has half the nodes, and each of the other 49 has one in a hundred. One pool in two is tainted.
 const poolOf = (index) => (index % 100 < 51 ? 0 : (index % 100) - 50);
@@ -48,31 +49,25 @@ for (const name of ['kafka', 'minio'])
     range(0.8 * NODES, (index) => index),
   );
 add('scheduling.k8s.io/v1', 'PriorityClass', 'high', { value: 1000 });
-add('storage.k8s.io/v1', 'StorageClass', 'local', {
-  provisioner: 'kubernetes.io/no-provisioner',
-  volumeBindingMode: 'WaitForFirstConsumer',
-});
-const disk = { storageClassName: 'local', accessModes: ['ReadWriteOnce'] };
-range(1.2 * NODES, (index) => {
-  const matchExpressions = [{ key: HOST, operator: 'In', values: [`n${Math.floor(index / 12)}`] }];
-  const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
-  add('v1', 'PersistentVolume', `pv${index}`, {
-    spec: { ...disk, capacity: { storage: '1Ti' }, nodeAffinity },
-    status: { phase: 'Available' },
+const disk = { accessModes: ['ReadWriteOnce'] };
+
+/** A class with free volumes, each of which is reached by the nodes that have one value of the label. */
+function addVolumes(storageClassName, amount, key, valueOf) {
+  add('storage.k8s.io/v1', 'StorageClass', storageClassName, {
+    provisioner: 'kubernetes.io/no-provisioner',
+    volumeBindingMode: 'WaitForFirstConsumer',
   });
-});
-add('storage.k8s.io/v1', 'StorageClass', 'zonal', {
-  provisioner: 'kubernetes.io/no-provisioner',
-  volumeBindingMode: 'WaitForFirstConsumer',
-});
-range(0.6 * NODES, (index) => {
-  const matchExpressions = [{ key: ZONE, operator: 'In', values: [`z${index % 3}`] }];
-  const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
-  add('v1', 'PersistentVolume', `zonal${index}`, {
-    spec: { ...disk, storageClassName: 'zonal', capacity: { storage: '1Ti' }, nodeAffinity },
-    status: { phase: 'Available' },
+  range(amount, (index) => {
+    const matchExpressions = [{ key, operator: 'In', values: [valueOf(index)] }];
+    const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
+    add('v1', 'PersistentVolume', `${storageClassName}${index}`, {
+      spec: { ...disk, storageClassName, capacity: { storage: '1Ti' }, nodeAffinity },
+      status: { phase: 'Available' },
+    });
   });
-});
+}
+addVolumes('local', 1.2 * NODES, HOST, (index) => `n${Math.floor(index / 12)}`);
+addVolumes('zonal', 0.6 * NODES, ZONE, (index) => `z${index % 3}`);
 const DRA = 'resource.k8s.io/v1';
 const selecting = (expression) => ({ selectors: [{ cel: { expression } }] });
 const requesting = (requests) => ({ spec: { spec: { devices: { requests } } } });
